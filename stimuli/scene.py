@@ -1,0 +1,30 @@
+"""What one frame shows, as plain values. Positions are centimetres on the glass, from its centre, y upwards."""
+
+from dataclasses import dataclass
+
+from protocols.settings import Rgb
+
+
+@dataclass(frozen=True, slots=True)
+class Sprite:
+    """A prepared picture, centred on (x, y). The size is that of its content, without the margin."""
+
+    picture: str
+    x_cm: float
+    y_cm: float
+    width_cm: float
+    height_cm: float
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """A screen of centred text, with an optional table between `text` and `footer`. Too slow to make within a trial."""
+
+    text: str
+    rgb: Rgb
+    letter_cm: float
+    table: tuple[tuple[str, ...], ...] = ()
+    footer: str = ""
+
+
+Scene = tuple[Sprite, ...] | Page
