@@ -1,5 +1,6 @@
 """Writing one session's log, so that it is whole and valid after every trial."""
 
+import hashlib
 import os
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from experiment.dataset import as_json, check_free, create_dataset, write_whole
 from experiment.tasks.base import Row
-from protocols.columns import FRAME_COLUMNS, PRESS_COLUMNS, TRIAL_COLUMNS, TRIGGER_COLUMNS, Column
+from protocols.columns import PRESS_COLUMNS, TRIGGER_COLUMNS, Column, frame_columns, trial_columns
 from protocols.errors import UserError
 from protocols.layout import SessionPaths
 
@@ -32,7 +33,8 @@ class Table:
     def encode(self, rows: Iterable[Values]) -> bytes:
         formats = self._formats
         return "".join(
-            "\t".join(["n/a" if value is None else form % value for form, value in zip(formats, row, strict=True)]) + "\n"
+            "\t".join(["n/a" if value is None else form % value for form, value in zip(formats, row, strict=True)])
+            + "\n"
             for row in rows
         ).encode()
 
@@ -55,20 +57,20 @@ class Table:
 class SessionLog:
     """If a write fails, the rows stay in memory and `problem` says why, until `recover` gets them to the disk."""
 
-    def __init__(self, paths: SessionPaths, sidecar: dict[str, Any], files: Mapping[str, Path]) -> None:
+    def __init__(self, paths: SessionPaths, balls: int, sidecar: dict[str, Any], files: Mapping[str, Path]) -> None:
         self.paths, self._sidecar = paths, sidecar
         self.rows: list[Row] = []
         self.problem: str | None = None
         self._durable = sidecar["Source"] != "simulated"
         self._unwritten: deque[tuple[Table, bytes]] = deque()
         self._reserve, self._scratch = paths.source("reserve.tmp"), paths.source("writing.tmp")
-        self._trials = Table(paths.events, TRIAL_COLUMNS[paths.task])
+        self._trials = Table(paths.events, trial_columns(balls))
         self._details = {
             name: Table(paths.source(f"{name}.tsv"), columns)
             for name, columns in (
                 ("triggers", TRIGGER_COLUMNS),
                 ("presses", PRESS_COLUMNS),
-                ("frames", FRAME_COLUMNS[paths.task]),
+                ("frames", frame_columns(balls)),
             )
         }
         simulated = sidecar["Source"] != "human"
@@ -111,7 +113,8 @@ class SessionLog:
             self._flush()
             self._reserve.unlink(missing_ok=True)
             finished = end_reason == "finished" and not self._unwritten
-            self._write_sidecar(Finished=finished, EndReason=end_reason)
+            checksum = hashlib.sha256(self.paths.events.read_bytes()).hexdigest()
+            self._write_sidecar(Finished=finished, EndReason=end_reason, EventsSha256=checksum)
         except OSError as error:
             self._fail(error)
         finally:

@@ -75,14 +75,14 @@ def run(request: Request, operator: Operator) -> str:
 def _plan(request: Request, screen: Screen) -> list[_Part]:
     participant = check_participant(request.participant)
     session = request.session or dataset.next_session(request.out, participant)
-    names = [file.protocol.task for file in request.protocols]
+    names = [file.protocol.label for file in request.protocols]
     if len(set(names)) < len(names):
         raise UserError("A session can hold each task only once. Run the repeated task as the next session.")
     parts = []
     for file in request.protocols:
-        paths = SessionPaths(request.out, participant, f"{session:02d}", file.protocol.task)
+        paths = SessionPaths(request.out, participant, f"{session:02d}", file.protocol.label)
         dataset.check_free(paths, simulated=request.source != "human")
-        task = TASKS[paths.task](file, screen)
+        task = TASKS[file.protocol.task](file, screen)
         seed = secrets.randbits(32) if request.seed is None else request.seed
         # Trials draw from streams 1, 2, ... of the seed, which leaves stream 0 for the virtual participant.
         virtual = request.source != "human"
@@ -107,7 +107,9 @@ def _run_part(request: Request, part: _Part, devices: Devices, operator: Operato
     label = "" if request.source == "human" else "SIMULATED "
     operator.tell(f"{label}{paths.task}: participant {paths.participant}, session {paths.session}, seed {part.seed}")
     session = Session(protocol, part.task, devices, part.seed, request.source, operator)
-    reason, rows = session.run(partial(SessionLog, paths, sidecar, part.task.files), request.max_trials, last)
+    reason, rows = session.run(
+        partial(SessionLog, paths, protocol.ball_count, sidecar, part.task.files), request.max_trials, last
+    )
     ending = "Finished" if reason == "finished" else f"Stopped ({reason.replace('_', ' ')})"
     operator.tell(f"{ending} after {len(rows)} trials." + (f" Log: {paths.events}" if paths.events.exists() else ""))
     if rows:

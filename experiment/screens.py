@@ -30,7 +30,13 @@ class Screens:
     def __init__(
         self, protocol: Protocol[Any], devices: Devices, loop: FrameLoop, listener: Listener, check: Callable[[], None]
     ) -> None:
-        self._protocol, self._devices, self._loop, self._listener, self._check = protocol, devices, loop, listener, check
+        self._protocol, self._devices, self._loop, self._listener, self._check = (
+            protocol,
+            devices,
+            loop,
+            listener,
+            check,
+        )
 
     def page(self, text: str, table: tuple[tuple[str, ...], ...] = (), footer: str = "", **values: object) -> Page:
         protocol = self._protocol

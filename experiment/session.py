@@ -84,7 +84,9 @@ class Session:
                 self._recording = True
                 self._mark(protocol.codes.recording_start, "recording_start")
             self._operator.tell(f"Next: {block.phase} block {block.number} ({len(rows)} of {total} trials done)")
-            screens.wait(screens.page(getattr(protocol.texts, block.phase), block=block.number, blocks=blocks[block.phase]))
+            screens.wait(
+                screens.page(getattr(protocol.texts, block.phase), block=block.number, blocks=blocks[block.phase])
+            )
             self._pause_if_faulty()
             self._mark(block.code, "block_start")
             start_s = None

@@ -15,7 +15,7 @@ def describe_session(protocol: Protocol[Any], screen: Screen, **fields: object) 
     """The sidecar without its columns. `fields` are added as they are."""
     return {
         "FormatVersion": LOG_FORMAT_VERSION,
-        "TaskName": protocol.task,
+        "TaskName": protocol.label,
         "Finished": False,
         "EndReason": None,
         **fields,

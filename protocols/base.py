@@ -8,6 +8,7 @@ from typing import Annotated, Generic, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from protocols.columns import task_name
 from protocols.settings import (
     Code,
     FormatVersion,
@@ -58,7 +59,7 @@ class Texts(Settings):
     rgb: Rgb
     height_deg: float = Field(gt=0.05, le=3)
     instructions: tuple[str, ...]
-    demo: str
+    demo: str = ""
     practice: str
     main: str
     paused: str
@@ -76,6 +77,15 @@ class Protocol(Settings, Generic[Design]):
     keys: Keys
     codes: Codes
     texts: Texts
+
+    @property
+    def ball_count(self) -> int:
+        return 0
+
+    @property
+    def label(self) -> str:
+        """The task's name in the log."""
+        return task_name(self.ball_count)
 
     @abstractmethod
     def ordered_blocks(self) -> list[Block[Design]]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from charset_normalizer import from_bytes
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -13,6 +12,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from protocols.errors import UserError, suggest
 from protocols.settings import Location, SettingError
+from protocols.text import read_text
 
 MAX_BYTES = 200_000
 MAX_DEPTH = 20
@@ -66,7 +66,7 @@ def read_document(path: Path) -> Document:
     """Read YAML 1.2, in which `010` is ten, `no` is a word and `1e-3` is a number."""
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over {MAX_BYTES // 1000} kB, too large for a settings file. Check the path.")
-    text = str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+    text = read_text(path)
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH
     reader = _Reader(path, yaml, text)

@@ -2,12 +2,21 @@
 
 import difflib
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
 class UserError(Exception):
     """Something the user can put right. The message names the cause and the cure."""
+
+
+class TooFewTrials(UserError):
+    """The data are sound, but there are not enough of them to analyse."""
+
+
+class DataWarning(UserWarning):
+    """Something about the data that the user should know, though the work goes on."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
@@ -21,6 +30,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 def reported_errors() -> Iterator[None]:
     """End a command with the message alone when the fault is the user's or the file system's."""
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
+            yield
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from protocols.balls import BallProtocol
 from protocols.base import Protocol
 from protocols.document import Document, read_document
 from protocols.errors import UserError, suggest
@@ -13,7 +14,10 @@ from protocols.settings import Location, fold_case
 BUNDLED = Path(__file__).parent
 
 # Each task's schema, and the bundled file that gives its defaults.
-TASKS: dict[str, tuple[type[Protocol[Any]], str]] = {"looming": (LoomingProtocol, "looming.yaml")}
+TASKS: dict[str, tuple[type[Protocol[Any]], str]] = {
+    "looming": (LoomingProtocol, "looming.yaml"),
+    "balls": (BallProtocol, "one-ball.yaml"),
+}
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from protocols.base import MAX_TRIALS, Block, Protocol
-from protocols.settings import Code, Location, Phase, Positive, Rgb, Seconds, SettingError, Settings
-
-Duration = Annotated[float, Field(ge=0.05, le=120)]
+from protocols.settings import Code, Duration, Location, Phase, Positive, Rgb, Seconds, SettingError, Settings
 
 
 @dataclass(frozen=True)

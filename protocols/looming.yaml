@@ -114,7 +114,7 @@ texts:
 
     {problem}
   resumed: |
-    Everything is working again.
+    Everything is ready.
 
     Press {proceed} to go on.
   goodbye: |

@@ -3,6 +3,7 @@
 import ctypes
 import math
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from psychopy import visual
 from pyglet import gl
 
 from stimuli.pictures import Picture
-from stimuli.scene import Page, Scene, Sprite
+from stimuli.scene import Box, Page, Scene, Sprite
 from stimuli.screen import Screen
 
 FONT = ["Noto Sans", "Segoe UI", "Helvetica Neue", "Arial", "DejaVu Sans"]
@@ -23,6 +24,7 @@ class Renderer:
     def __init__(self, window: Any, screen: Screen, pictures: Mapping[str, Picture]) -> None:
         self._window, self._screen = window, screen
         self._textures = {name: _Texture(picture) for name, picture in pictures.items()}
+        self._boxes: dict[Box, int] = {}  # OpenGL display lists
         self._page: Page | None = None
         self._texts: list[Any] = []
 
@@ -37,9 +39,26 @@ class Renderer:
         gl.glEnable(gl.GL_TEXTURE_2D)
         gl.glBlendFunc(gl.GL_ONE, gl.GL_ONE_MINUS_SRC_ALPHA)
         gl.glColor4f(1, 1, 1, 1)
-        for sprite in scene:
-            self._draw_sprite(sprite)
+        for shape in scene:
+            if isinstance(shape, Sprite):
+                self._draw_sprite(shape)
+            else:
+                gl.glCallList(self._boxes.get(shape) or self._record_box(shape))
         gl.glPopAttrib()
+
+    def _record_box(self, box: Box) -> int:
+        screen = self._screen
+        self._boxes[box] = name = gl.glGenLists(1)
+        gl.glNewList(name, gl.GL_COMPILE)
+        gl.glDisable(gl.GL_TEXTURE_2D)
+        for left, right, across in _coverage(box.left_cm, box.width_cm, screen.px_per_cm, screen.width_px):
+            for bottom, top, up in _coverage(box.bottom_cm, box.height_cm, screen.px_per_cm, screen.height_px):
+                gl.glColor4f(*(across * up * level / 255 for level in (*box.rgb, 255)))
+                gl.glRectf(left, bottom, right, top)
+        gl.glColor4f(1, 1, 1, 1)
+        gl.glEnable(gl.GL_TEXTURE_2D)
+        gl.glEndList()
+        return int(name)
 
     def _draw_sprite(self, sprite: Sprite) -> None:
         texture, screen = self._textures[sprite.picture], self._screen
@@ -100,6 +119,17 @@ def _span(centre_cm: float, size_cm: float, px_per_cm: float, screen_px: int) ->
     size = size_cm * px_per_cm
     low = screen_px / 2 + centre_cm * px_per_cm - size / 2
     return [(2 * edge / screen_px - 1, (edge - low) / size) for edge in (math.floor(low), math.ceil(low + size))]
+
+
+def _coverage(low_cm: float, size_cm: float, px_per_cm: float, screen_px: int) -> list[tuple[float, float, float]]:
+    """Runs of whole pixels along one axis of a box: their ends as clip coordinates, and how much of each it covers."""
+    low = screen_px / 2 + low_cm * px_per_cm
+    high = low + size_cm * px_per_cm
+    edges = sorted({math.floor(low), math.ceil(low), math.floor(high), math.ceil(high)})
+    return [
+        (2 * a / screen_px - 1, 2 * b / screen_px - 1, (min(b, high) - max(a, low)) / (b - a))
+        for a, b in pairwise(edges)
+    ]
 
 
 class _Texture:

@@ -17,6 +17,17 @@ class Sprite:
 
 
 @dataclass(frozen=True, slots=True)
+class Box:
+    """A filled rectangle that stays where it is. Its edges are antialiased, so they need not lie on whole pixels."""
+
+    left_cm: float
+    bottom_cm: float
+    width_cm: float
+    height_cm: float
+    rgb: Rgb
+
+
+@dataclass(frozen=True, slots=True)
 class Page:
     """A screen of centred text, with an optional table between `text` and `footer`. Too slow to make within a trial."""
 
@@ -27,4 +38,5 @@ class Page:
     footer: str = ""
 
 
-Scene = tuple[Sprite, ...] | Page
+Shapes = tuple[Sprite | Box, ...]  # from back to front
+Scene = Shapes | Page

@@ -11,7 +11,7 @@ import numpy as np
 from experiment.devices.base import Mark
 from protocols.looming import Tone
 from stimuli.pictures import Picture
-from stimuli.scene import Scene, Sprite
+from stimuli.scene import Scene, Shapes
 
 Row = dict[str, Any]  # values by column name; None for n/a
 
@@ -21,7 +21,7 @@ class Frame:
     """What happens on one flip."""
 
     scene: Scene
-    values: tuple[float | None, ...] = ()  # the task's own columns in the frame log
+    values: tuple[Any, ...] = ()  # the task's own columns in the frame log
     marks: tuple[Mark, ...] = ()
     tone: str | None = None
     deadline_s: float | None = None  # responses count from the first flip that has one, until this moment
@@ -54,7 +54,7 @@ class Observer(Protocol):
 
     params: Mapping[str, float]
 
-    def see(self, sprites: tuple[Sprite, ...], flip_s: float) -> Sequence[float]:
+    def see(self, shapes: Shapes, flip_s: float) -> Sequence[float]:
         """The times of any presses that it has now decided on."""
 
 
@@ -68,6 +68,9 @@ class Task(Protocol):
 
     def trial(self, design: Any, start_s: float, generator: np.random.Generator) -> Trial:
         """A trial whose lead-in counts from `start_s`."""
+
+    def scene(self, row: Row, values: Sequence[Any]) -> Shapes:
+        """A logged frame as it was drawn, from its trial's row and its own values."""
 
     def feedback(self, rows: Sequence[Row]) -> Feedback | None:
         """What to show after a block, given every trial so far."""

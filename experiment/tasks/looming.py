@@ -4,20 +4,23 @@ import math
 import statistics
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from experiment.tasks.base import Feedback, Row
 from experiment.tasks.looming_observer import LoomingObserver
-from experiment.tasks.looming_trial import LoomingTrial, car_picture, response_window_s
+from experiment.tasks.looming_trial import LoomingTrial, response_window_s
 from protocols.loading import ProtocolFile
 from protocols.looming import LoomingDesign, LoomingProtocol
 from protocols.settings import Location
 from stimuli import pictures
 from stimuli.jitter import JitterFilter
 from stimuli.kinematics import Approach
-from stimuli.screen import Screen, projected_cm, subtended_cm
+from stimuli.looming import LoomingView
+from stimuli.scene import Shapes
+from stimuli.screen import Screen, projected_cm
 
 MAX_STRETCH = 0.03  # how far the picture's proportions may differ from the car's
 MAX_APPROACH_S = 120.0
@@ -30,7 +33,7 @@ class LoomingTask:
         self._protocol, self._error, self._screen = source.protocol, source.document.error, screen
         self.files = {"picture": source.asset(("car", "picture"), self._protocol.car.picture)}
         self.tones = dict(self._protocol.tones)
-        self._image = self._read_picture()
+        self._image, self._view = self._read_picture(), LoomingView(self._protocol)
         self._filters = [self._jitter_filter(axis) for axis in ("horizontal", "vertical")]
         for i, condition in enumerate(self._protocol.conditions):
             self._check_fits(("conditions", i), condition.distance_m, condition.deceleration_mps2)
@@ -38,14 +41,13 @@ class LoomingTask:
             self._check_fits(("catch_conditions", i), catch.distance_m, 0)
 
     def pictures(self, px_per_cm: float) -> dict[str, pictures.Picture]:
-        protocol = self._protocol
-        dot_cm = subtended_cm(protocol.fixation.diameter_deg, protocol.viewing_distance_m)
-        prepared = {"dot": pictures.disc(protocol.fixation.rgb, dot_cm * px_per_cm)}
-        for distance_m in {condition.distance_m for condition in (*protocol.conditions, *protocol.catch_conditions)}:
-            px_per_m = px_per_cm * projected_cm(1, distance_m, protocol.viewing_distance_m)
-            size_px = protocol.car.width_m * px_per_m, protocol.car.height_m * px_per_m
-            prepared[car_picture(distance_m)] = pictures.prepare(self._image, *size_px)
-        return prepared
+        return self._view.pictures(self._image, px_per_cm)
+
+    def scene(self, row: Row, values: Sequence[Any]) -> Shapes:
+        distance_m, _, x_m, y_m = values
+        return (
+            self._view.fixation if distance_m is None else self._view.with_car(row["distance_m"], distance_m, x_m, y_m)
+        )
 
     def trial(self, design: LoomingDesign, start_s: float, generator: np.random.Generator) -> LoomingTrial:
         protocol = self._protocol
@@ -66,7 +68,9 @@ class LoomingTask:
             table.append((name, f"{mean_s:.2f} s" if times_s else "–", f"{correct:.0%}"))
             main_means_s = [*main_means_s, round(mean_s, 2)] if phase == "main" else []
         slower = len(main_means_s) > 1 and main_means_s[-1] > main_means_s[-2]
-        return Feedback(texts.heading, tuple(table), f"{texts.rest_advice}\n\n{texts.footer}" if slower else texts.footer)
+        return Feedback(
+            texts.heading, tuple(table), f"{texts.rest_advice}\n\n{texts.footer}" if slower else texts.footer
+        )
 
     def observer(self, params: Mapping[str, float], generator: np.random.Generator) -> LoomingObserver:
         return LoomingObserver(params, self._protocol.viewing_distance_m, generator)

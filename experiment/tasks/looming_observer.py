@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from analysis.looming.models import STEP_S, TYPICAL_AV, make_params
-from stimuli.scene import Sprite
+from stimuli.scene import Shapes, Sprite
 
 
 class LoomingObserver:
@@ -16,12 +16,13 @@ class LoomingObserver:
         self._viewing_distance_cm, self._generator = 100 * viewing_distance_m, generator
         self._last: tuple[float, float] | None = None  # the time and the car's angle, while there is a car
 
-    def see(self, sprites: tuple[Sprite, ...], flip_s: float) -> Sequence[float]:
-        if not sprites[0].picture.startswith("car"):
+    def see(self, shapes: Shapes, flip_s: float) -> Sequence[float]:
+        car = shapes[0]
+        if not (isinstance(car, Sprite) and car.picture.startswith("car")):
             self._last = None
             return ()
         model, normal = self._model, self._generator.standard_normal
-        angle = 2 * math.atan(sprites[0].width_cm / 2 / self._viewing_distance_cm)
+        angle = 2 * math.atan(car.width_cm / 2 / self._viewing_distance_cm)
         if self._last is None:
             self._gain = model.gain * (1 + model.gain_cv * normal())
             self._evidence, self._step_s, self._angle_before = 0.0, flip_s + STEP_S, angle

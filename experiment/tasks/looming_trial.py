@@ -7,15 +7,9 @@ from experiment.devices.base import Mark
 from experiment.tasks.base import Frame, Row
 from protocols.looming import LoomingDesign, LoomingProtocol
 from stimuli.kinematics import Approach
-from stimuli.scene import Sprite
-from stimuli.screen import projected_cm, subtended_cm
+from stimuli.looming import LoomingView
 
 _NO_CAR = (None, None, None, None)
-
-
-def car_picture(distance_m: float) -> str:
-    """Each starting distance has its own copy of the picture, so that the car is equally sharp at all of them."""
-    return f"car at {distance_m:g} m"
 
 
 def response_window_s(protocol: LoomingProtocol, approach: Approach) -> float:
@@ -39,9 +33,7 @@ class LoomingTrial:
         self._protocol, self._design, self._jitter_m, self._refresh_hz = protocol, design, jitter_m, refresh_hz
         self._approach = Approach(design.distance_m, design.deceleration_mps2, protocol.car.width_m)
         self._window_s = response_window_s(protocol, self._approach)
-        self._picture = car_picture(design.distance_m)
-        dot_cm = subtended_cm(protocol.fixation.diameter_deg, protocol.viewing_distance_m)
-        self._dot = Sprite("dot", 0, 0, dot_cm, dot_cm)
+        self._view = LoomingView(protocol)
         self._car_due_s = start_s + protocol.fixation.duration_s
         self._flips_s: dict[str, float] = {}  # of the events so far
         self._just_marked: str | None = None
@@ -58,12 +50,12 @@ class LoomingTrial:
             tone = None if self._outcome() == "hit" else "error"
         if "trial_end" in flips_s:
             # One more frame, so that a press in the car's last moment is still heard.
-            return None if was_over and not tone else Frame((self._dot,), _NO_CAR, tone=tone, settled=True)
+            return None if was_over and not tone else Frame(self._view.fixation, _NO_CAR, tone=tone, settled=True)
 
         nearly_s = flip_s + 0.5 / self._refresh_hz
         if "car" not in flips_s:
             if nearly_s < self._car_due_s:
-                return Frame((self._dot,), _NO_CAR, next_mark_s=self._car_due_s)
+                return Frame(self._view.fixation, _NO_CAR, next_mark_s=self._car_due_s)
             return self._marked(self._car(flip_s, "car"), "car", design.car_code)
 
         looming_due_s = math.inf if "looming" in flips_s else self._looming_s()
@@ -71,7 +63,7 @@ class LoomingTrial:
         # The car stays at least until the deadline, so no response can count after it has gone.
         end_s = self._deadline_s() if self._press_s is None else self._press_s + self._protocol.ending.after_response_s
         if (nearly_s if settled else flip_s) >= end_s - 1e-6:
-            frame = Frame((self._dot,), _NO_CAR, tone=tone, settled=True)
+            frame = Frame(self._view.fixation, _NO_CAR, tone=tone, settled=True)
             return self._marked(frame, "trial_end", self._protocol.codes.trial_end)
         frame = self._car(flip_s, tone)
         frame.settled, frame.next_mark_s = settled, min(end_s, looming_due_s)
@@ -93,6 +85,7 @@ class LoomingTrial:
             "outcome": self._outcome(),
             "response_time": response_time,
             "theta_dot_radps": None if press_s is None else self._approach.theta_dot_at(response_time or 0.0),
+            "time_to_press_s": None if press_s is None else press_s - flips_s["car"],
             "looming_onset_s": flips_s.get("looming"),
             "press_s": press_s,
             "deadline_s": self._window_s,
@@ -126,8 +119,6 @@ class LoomingTrial:
         distance_m = self._approach.distance_at(t_s)
         sample = round((flip_s - self._flips_s.get("car", flip_s)) * self._refresh_hz)
         x_m, y_m = self._jitter_m[min(sample, len(self._jitter_m) - 1)]
-        car, cm_per_m = self._protocol.car, projected_cm(1, distance_m, self._protocol.viewing_distance_m)
-        # It is the viewpoint that moves, so the car shifts the other way, and less when it is far.
-        sprite = Sprite(self._picture, -x_m * cm_per_m, -y_m * cm_per_m, car.width_m * cm_per_m, car.height_m * cm_per_m)
         values = (distance_m, self._approach.theta_dot_at(t_s), x_m, y_m)
-        return Frame((sprite, self._dot), values, tone=tone, deadline_s=self._deadline_s())
+        scene = self._view.with_car(self._design.distance_m, distance_m, x_m, y_m)
+        return Frame(scene, values, tone=tone, deadline_s=self._deadline_s())
