@@ -270,5 +270,7 @@ def decision_steps(
                 for lane in range(LANES):
                     decided[i, a, step, lane] = decided[i if wait_input else 0, 0, step, lane]
             state, drifts = at_onset.copy(), gain * inputs[a, : lengths[a]]
-            _advance(state, spare, scratch, drifts, longest, starts, spacing, keep, period, negligible[i], decided[i, a])
+            _advance(
+                state, spare, scratch, drifts, longest, starts, spacing, keep, period, negligible[i], decided[i, a]
+            )
     return decided

@@ -24,7 +24,7 @@ class Likelihood:
     """Trials, made ready to be scored again and again.
 
     `trials` needs the approach columns, `wait_s`, `deadline_s` and `response_time`, which is missing for no response.
-    A catch trial is an approach without deceleration: all its times count from the car's appearance.
+    A catch trial is an approach without deceleration or wait, whose response is its `time_to_press_s`.
     """
 
     def __init__(self, trials: pd.DataFrame) -> None:
@@ -34,7 +34,9 @@ class Likelihood:
         # A catch trial borrows the shortest wait, which spares the solver a lane.
         borrowed_s = np.isnan(wait_s) * (np.nanmin(wait_s) if np.isfinite(wait_s).any() else 0)
         self.waits_s, self.wait = np.unique(np.nan_to_num(wait_s) + borrowed_s, return_inverse=True)
-        self.response_s = trials["response_time"].to_numpy(float) - borrowed_s
+        self.response_s = trials["response_time"].to_numpy(float)
+        if np.isnan(wait_s).any():
+            self.response_s = np.where(np.isnan(wait_s), trials["time_to_press_s"] - borrowed_s, self.response_s)
         self.deadline_s = trials["deadline_s"].to_numpy(float) - borrowed_s
         self.missed = np.isnan(self.response_s)
         self._end_s = np.where(self.missed, self.deadline_s, self.response_s)
@@ -44,6 +46,18 @@ class Likelihood:
 
     def __len__(self) -> int:
         return len(self.response_s)
+
+    @property
+    def counts(self) -> Floats:
+        """The number of trials, as [approach, wait]."""
+        counts = np.zeros((len(self.approaches), len(self.waits_s)))
+        np.add.at(counts, (self.approach, self.wait), 1)
+        return counts
+
+    @property
+    def deadlines_s(self) -> Floats:
+        """Of each approach."""
+        return np.array([self.deadline_s[self.approach == i].max() for i in range(len(self.approaches))])
 
     def whole_trials(self) -> Stimuli:
         """The stimuli up to their deadlines; `stimuli` stops at the last response."""

@@ -9,7 +9,7 @@ The decision falls at the first step with E ≥ 1, and the response follows non_
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from protocols.errors import UserError, suggest
@@ -42,6 +42,14 @@ def check_model(name: str) -> str:
     if (model := name.strip().upper()) not in MODELS:
         raise UserError(f"'{name}' is not a model. Choose from: {', '.join(MODELS)}.")
     return model
+
+
+def check_models(names: str | Iterable[str]) -> list[str]:
+    """Models from a list, from names with commas between, or from 'all'; simplest first."""
+    if isinstance(names, str):
+        names = MODELS if names.strip().lower() == "all" else names.split(",")
+    chosen = {check_model(name) for name in names}
+    return [model for model in MODELS if model in chosen]
 
 
 def prior_ranges(model: str) -> dict[str, tuple[float, float]]:

@@ -68,10 +68,22 @@ def gain_nodes(stimuli: Stimuli, params: Params) -> GainNodes:
         density = np.exp(-0.5 * ((gains - mean) / sd) ** 2) / (2.5 * sd)
         return np.hypot(1 / np.hypot(1 / for_effect, _LEAST_WEIGHT / density), 1 / (1.1 * sd))
 
-    return spaced_gains(stimuli, params, mean - _GAIN_SDS * sd, mean + _GAIN_SDS * sd, needed)
+    return _spaced_gains(stimuli, params, mean - _GAIN_SDS * sd, mean + _GAIN_SDS * sd, needed)
 
 
-def spaced_gains(
+def shared_gain_nodes(stimuli: Stimuli, params: Params, means: Floats, cvs: Floats) -> GainNodes:
+    """One quadrature for every pairing of these mean gains and spreads."""
+
+    def needed(gains: Floats, for_effect: Floats) -> Floats:
+        narrowest_sd = cvs.min() * np.hypot(gains, means.min())
+        return np.hypot(for_effect, 1 / (1.1 * narrowest_sd) / (1 + np.maximum(-gains, 0) / means.min()))
+
+    reach = _GAIN_SDS * cvs.max()
+    low = min(means.min() * (1 - reach), means.max() * (1 - reach))
+    return _spaced_gains(stimuli, params, low, means.max() * (1 + reach), needed)
+
+
+def _spaced_gains(
     stimuli: Stimuli, params: Params, low: float, high: float, needed: Callable[[Floats, Floats], Floats]
 ) -> GainNodes:
     """The trapezoid rule in a smooth stretching of the gain, which converges faster than any power.

@@ -1,0 +1,89 @@
+"""Long jobs: in parallel or on a cluster, with progress, and picking up after an interruption."""
+
+import pickle
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+import platformdirs
+from threadpoolctl import threadpool_limits
+
+from protocols.errors import UserError
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Jobs:
+    """Where work runs. No result depends on it."""
+
+    workers: int | None = None  # all cores
+    scheduler: str | None = None  # a Dask scheduler's address
+    progress: bool = False
+
+    def map(self, label: str, function: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> list[Result]:
+        """`function(*each)` for each tuple. Finished parts are kept in the user's cache folder until all are done."""
+        if len(arguments) <= 1 and not self.scheduler:
+            return [_call(function, 0, each)[1] for each in arguments]
+        name = joblib.hash((code_version(), function.__module__, function.__qualname__, arguments))
+        folder = platformdirs.user_cache_path("collision-lab", appauthor=False) / "unfinished" / str(name)
+        done = {int(file.stem): pickle.loads(file.read_bytes()) for file in folder.glob("*.done")}
+        if done and self.progress:
+            print(f"{label}: going on from {len(done)} of {len(arguments)} finished parts", file=sys.stderr)
+        todo = [(i, each) for i, each in enumerate(arguments) if i not in done]
+        for i, result in self._watched(label, self._run(function, todo), len(done), len(arguments)):
+            done[i] = result
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"{i}.part").write_bytes(pickle.dumps(result))
+            (folder / f"{i}.part").replace(folder / f"{i}.done")
+        shutil.rmtree(folder, ignore_errors=True)
+        return [done[i] for i in range(len(arguments))]
+
+    def _run(self, function: Callable[..., Any], todo: list[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+        with ExitStack() as stack:
+            if self.scheduler:
+                stack.enter_context(_connect(self.scheduler))
+                stack.enter_context(joblib.parallel_config(backend="dask"))
+            parallel = joblib.Parallel(self.workers or -1, return_as="generator_unordered", max_nbytes=None)
+            yield from parallel(joblib.delayed(_call)(function, i, each) for i, each in todo)
+
+    def _watched(self, label: str, results: Iterator[Any], done: int, total: int) -> Iterator[Any]:
+        from rich.console import Console
+        from rich.progress import track
+
+        console = Console(stderr=True)
+        if console.is_terminal or not self.progress:
+            yield from track(results, label, total, done, console=console, disable=not self.progress)
+            return
+        for count, result in enumerate(results, done + 1):
+            yield result
+            if 10 * count // total > 10 * (count - 1) // total:
+                print(f"{label}: {count} of {total}", file=sys.stderr)
+
+
+def _call(function: Callable[..., Result], index: int, arguments: tuple[Any, ...]) -> tuple[int, Result]:
+    with threadpool_limits(1):  # sums come out the same to the last bit only on one thread
+        return index, function(*arguments)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError('--scheduler needs Dask. In the project\'s folder, run: pip install ".[cluster]"') from None
+    try:
+        return Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise UserError(f"No Dask scheduler answers at {address} ({error}). Start it, or check the address.") from None
+
+
+@cache
+def code_version() -> str:
+    """Changes whenever the analysis code does, so that a kept result is never one that older code worked out."""
+    return str(joblib.hash([file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))]))

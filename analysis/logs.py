@@ -1,0 +1,70 @@
+"""Reading our own logs."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analysis.tables import Table
+from protocols.columns import SOURCE, count_balls, task_name, trial_columns
+from protocols.errors import UserError
+from protocols.layout import LOG_FORMAT_VERSION, SessionPaths
+from protocols.text import read_text
+
+Columns = dict[str, Any]  # arrays of equal length, or one value for all rows
+
+
+def read_sidecar(events: Path) -> dict[str, Any]:
+    """The description of a session, or nothing if the table was copied without it."""
+    path = events.with_suffix(".json")
+    if not path.is_file():
+        return {}
+    try:
+        sidecar = json.loads(read_text(path))
+        version = sidecar.get("FormatVersion", 1)
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise UserError(f"{path} is damaged ({error}). Restore it from a backup, or move it away.") from None
+    if version != LOG_FORMAT_VERSION:
+        raise UserError(f"{path} has format version {version}, which this release cannot read. Install a newer one.")
+    return dict(sidecar)
+
+
+def read_log(table: Table, note: Callable[[str], None]) -> tuple[Table, Columns]:
+    """The whole rows of a log, or of a table that `load_sessions` gave, and their values."""
+    path, sidecar = table.path, read_sidecar(table.path)
+    checksum = sidecar.get("EventsSha256")
+    if checksum and checksum != hashlib.sha256(path.read_bytes()).hexdigest():
+        note(f"{path} differs from the checksum taken when its session ended: it was edited or saved again.")
+    cut_short = len(table) and table.texts("source")[-1].lower() not in (SOURCE.levels or ())
+    if cut_short and not read_text(path).endswith("\n"):
+        note(f"{path}, row {table.lines[-1]} was cut short, as by a crash, and is left out.")
+        table = table.without_last_row()
+
+    paths = SessionPaths.of(path)
+    balls = count_balls(table)
+    columns: Columns = {
+        "participant": paths.participant
+        if paths
+        else table.texts("participant")
+        if "participant" in table
+        else path.stem,
+        "session": paths.session if paths else table.texts("session") if "session" in table else "01",
+        "task": task_name(balls),
+    }
+    for column in trial_columns(balls):
+        if column.kind is str:
+            columns[column.name] = table.words(column.name, column.levels or ())
+        else:
+            columns[column.name] = table.numbers(column.name)
+        if column.kind is int:
+            wrong = (columns[column.name] % 1 > 0) | (np.abs(columns[column.name]) > 1e9)
+            table.refuse(wrong, f"{column.name} must be a whole number.")
+    order = np.argsort(columns["trial"], kind="stable")
+    if paths:
+        repeated = np.zeros(len(table), dtype=bool)
+        repeated[order[1:]] = np.diff(columns["trial"][order]) == 0
+        table.refuse(repeated, "this trial number is there twice. Remove the repeated row.")
+    return table, columns | {"finished": sidecar.get("Finished")}
