@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import fdtrc
 
-Floats = NDArray[np.float64]
+from stimuli.arrays import Floats
 
 
 def anova(values: ArrayLike, factors: Mapping[str, ArrayLike], participants: ArrayLike | None = None) -> pd.DataFrame:
@@ -27,7 +27,7 @@ def anova(values: ArrayLike, factors: Mapping[str, ArrayLike], participants: Arr
     groups = np.split(np.argsort(ids, kind="stable"), np.cumsum(np.bincount(ids))[:-1])
     # Each participant's rows are reduced to a triangle with the same sums of squares and products.
     design = np.hstack([*terms.values(), y])
-    triangles = [np.linalg.qr(design[rows], mode="r") for rows in groups]
+    triangles = [np.asarray(np.linalg.qr(design[rows], mode="r")) for rows in groups]
     ends = np.cumsum([columns.shape[1] for columns in terms.values()])
     where = {name: np.arange(end - terms[name].shape[1], end) for name, end in zip(terms, ends, strict=True)}
 

@@ -1,5 +1,8 @@
 """`analyze-sessions`. Heavy imports wait until they are needed, so that help and mistakes come at once."""
 
+import os
+import sys
+import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,8 +60,9 @@ def fit(
     scheduler: Scheduler = None,
 ) -> None:
     """Fit the models of every task in the data."""
-    from analysis.fitting import fit_all
+    from analysis.fitting import fit_all, save_fit
     from analysis.loading import load_sessions
+    from analysis.terminal import show
 
     with reported_errors():
         out.mkdir(parents=True, exist_ok=True)
@@ -69,7 +73,30 @@ def fit(
             "priors": priors,
             "draws": draws,
         }
-        _deliver(fit_all(load_sessions(paths), options, non_decision, seed, _jobs(workers, scheduler)), out)
+        trials = load_sessions(paths)
+        results = fit_all(trials, options, non_decision, seed, _jobs(workers, scheduler))
+        save_fit(results, trials, out)
+        show(results, out)
+
+
+@app.command()
+def report(
+    paths: Data,
+    out: Annotated[Path | None, typer.Option(help="A folder or .html file. Default: the data's derivatives.")] = None,
+    fits: Annotated[Path | None, typer.Option(help="A folder from 'fit'. Default: the report's own.")] = None,
+    eeg: Annotated[Path | None, typer.Option(help="A folder from 'eeg'. Default: the report's own.")] = None,
+    open_it: Annotated[bool, typer.Option("--open", help="Show it in the browser.")] = False,
+    workers: Workers = None,
+) -> None:
+    """Write one HTML file with findings, data quality, figures and methods. It fits whatever is not fitted yet."""
+    from analysis.report import write_report
+
+    with reported_errors():
+        page = write_report(paths, out, fits, eeg, _jobs(workers, None))
+    print(f"Saved {page}")
+    # Without a desktop, a text browser would take over the terminal.
+    if open_it and (sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}):
+        webbrowser.open(page.absolute().as_uri())
 
 
 @app.command()

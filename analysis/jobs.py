@@ -3,6 +3,7 @@
 import pickle
 import shutil
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from threadpoolctl import threadpool_limits
 from protocols.errors import UserError
 
 Result = TypeVar("Result")
+
+_REPORT_EVERY_S = 5.0  # when progress goes to a file
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,11 @@ class Jobs:
         if console.is_terminal or not self.progress:
             yield from track(results, label, total, done, console=console, disable=not self.progress)
             return
+        due_s = time.monotonic() + _REPORT_EVERY_S
         for count, result in enumerate(results, done + 1):
             yield result
-            if 10 * count // total > 10 * (count - 1) // total:
+            if count == total or time.monotonic() > due_s:
+                due_s = time.monotonic() + _REPORT_EVERY_S
                 print(f"{label}: {count} of {total}", file=sys.stderr)
 
 

@@ -30,7 +30,7 @@ def load_sessions(path: Paths, allow_mixed: bool = False) -> pd.DataFrame:
     `attrs["notes"]`. People's and simulated data are refused together, unless `allow_mixed` is set; then the
     simulated IDs get the prefix `simulated-`.
     """
-    paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(each) for each in path]
+    paths = as_paths(path)
     notes: list[str] = []
     files = {file.resolve(): file for each in paths for file in _find(each)}.values()
     trials = _joined([_read(file, notes) for file in files])
@@ -49,6 +49,13 @@ def load_sessions(path: Paths, allow_mixed: bool = False) -> pd.DataFrame:
         warnings.warn(note, DataWarning, stacklevel=2)
     trials.attrs["notes"] = notes
     return trials
+
+
+def as_paths(path: Paths) -> list[Path]:
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(each) for each in path]
+    if not paths:
+        raise UserError("No data were named. Give a data folder or a file.")
+    return paths
 
 
 def is_simulated(trials: pd.DataFrame) -> bool:

@@ -1,35 +1,17 @@
 """Reading our own logs."""
 
 import hashlib
-import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from analysis.tables import Table
 from protocols.columns import SOURCE, count_balls, task_name, trial_columns
-from protocols.errors import UserError
-from protocols.layout import LOG_FORMAT_VERSION, SessionPaths
+from protocols.layout import SessionPaths, read_sidecar
 from protocols.text import read_text
 
 Columns = dict[str, Any]  # arrays of equal length, or one value for all rows
-
-
-def read_sidecar(events: Path) -> dict[str, Any]:
-    """The description of a session, or nothing if the table was copied without it."""
-    path = events.with_suffix(".json")
-    if not path.is_file():
-        return {}
-    try:
-        sidecar = json.loads(read_text(path))
-        version = sidecar.get("FormatVersion", 1)
-    except (ValueError, AttributeError, RecursionError) as error:
-        raise UserError(f"{path} is damaged ({error}). Restore it from a backup, or move it away.") from None
-    if version != LOG_FORMAT_VERSION:
-        raise UserError(f"{path} has format version {version}, which this release cannot read. Install a newer one.")
-    return dict(sidecar)
 
 
 def read_log(table: Table, note: Callable[[str], None]) -> tuple[Table, Columns]:

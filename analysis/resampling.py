@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from stimuli.arrays import Floats
 
 RESAMPLES = 100_000
 _BATCH_CELLS = 1_000_000

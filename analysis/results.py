@@ -1,12 +1,16 @@
 """What an analysis gives: tables and figures, and how they are saved."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from analysis.drawing import Figure, save_figure
+from analysis.tables import read_table
+from protocols.errors import UserError
 
 SIMULATED = "SIMULATED DATA"
 
@@ -18,6 +22,7 @@ class Results:
     simulated: bool
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     figures: dict[str, Callable[[], Figure]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # what was left out, and why
 
     def save(self, out: str | Path) -> None:
         """Write each table as TSV, and each figure as PNG and SVG. Simulated results say so in every file."""
@@ -31,6 +36,20 @@ class Results:
 
 def interval_columns(intervals: Mapping[str, Sequence[float]]) -> dict[str, float]:
     return {f"{name}_{end}": ends[i] for name, ends in intervals.items() for i, end in enumerate(("low", "high"))}
+
+
+def read_result(path: Path, keep_source: bool = False) -> pd.DataFrame:
+    """A table as `Results.save` wrote it. IDs stay text."""
+    table = read_table(path, None)
+    columns: dict[str, Any] = {}
+    for name in table.names:
+        texts = pd.Series(table.texts(name), dtype="str")
+        columns[name] = texts.mask(texts == "n/a")
+        with suppress(UserError):
+            if name not in ("participant", "session") and not texts.isin(["True", "False"]).any():
+                numbers = table.numbers(name, infinite=True)
+                columns[name] = numbers.astype(int) if texts.str.fullmatch(r"-?\d{1,9}").all() else numbers
+    return pd.DataFrame(columns).drop(columns=[] if keep_source else ["source"], errors="ignore")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

@@ -36,12 +36,13 @@ class Table:
     path: Path
     cells: dict[str, Sequence[str]]
     lines: list[int]
+    names: list[str]  # as the header spells them
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __contains__(self, name: str) -> bool:
-        return _key(name) in self.cells
+    def __contains__(self, name: object) -> bool:
+        return _key(str(name)) in self.cells
 
     def error(self, row: int, message: str) -> UserError:
         return UserError(f"{self.path}, row {self.lines[row]}: {message}")
@@ -52,7 +53,7 @@ class Table:
             raise self.error(int(wrong.argmax()), message)
 
     def without_last_row(self) -> "Table":
-        return Table(self.path, {name: cells[:-1] for name, cells in self.cells.items()}, self.lines[:-1])
+        return Table(self.path, {name: cells[:-1] for name, cells in self.cells.items()}, self.lines[:-1], self.names)
 
     def texts(self, name: str) -> list[str]:
         return [cell.strip() for cell in self._column(name)]
@@ -97,11 +98,11 @@ def _number(cell: str) -> float | None:
         return None
 
 
-def read_table(path: Path, telltales: Collection[str]) -> Table:
-    """Read a table whose header is the first row to hold one of `telltales`, and at least one more name."""
+def read_table(path: Path, telltales: Collection[str] | None) -> Table:
+    """Read a table whose header is the first row with two or more names, among them one of `telltales` if any."""
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over {MAX_BYTES // 10**6} MB. Split it, with whole participants in each file.")
-    wanted = {_key(name) for name in telltales}
+    wanted = {_key(name) for name in telltales or ()}
     if path.suffix.lower() == ".xlsx":
         readings = _sheets(path)
     else:
@@ -114,14 +115,17 @@ def read_table(path: Path, telltales: Collection[str]) -> Table:
         try:
             for _, header in islice(rows, _HEADER_WITHIN):
                 keys = [_key(name) for name in header]
-                if wanted.intersection(keys) and sum(map(bool, keys)) > 1:
-                    return _body(path, keys, rows)
+                if (wanted.intersection(keys) or not wanted) and sum(map(bool, keys)) > 1:
+                    return _body(path, header, rows)
         except csv.Error as error:
             raise UserError(f"{path} is not a table ({error}). Check its quotes, or save it again as CSV.") from None
-    raise UserError(f"{path} has no header with a column called {' or '.join(telltales)}. Check the column names.")
+    raise UserError(
+        f"{path} has no header with a column called {' or '.join(telltales or ['anything'])}. Check the column names."
+    )
 
 
-def _body(path: Path, header: list[str], numbered: Iterable[tuple[int, list[str]]]) -> Table:
+def _body(path: Path, names: list[str], numbered: Iterable[tuple[int, list[str]]]) -> Table:
+    header = [_key(name) for name in names]
     while not header[-1]:
         header.pop()
     if len(header) > MAX_COLUMNS:
@@ -149,7 +153,7 @@ def _body(path: Path, header: list[str], numbered: Iterable[tuple[int, list[str]
                 )
             row[:] = (row + [""] * width)[:width]
     columns = zip(*rows, strict=True) if rows else [()] * width
-    return Table(path, dict(zip(header, columns, strict=True)), lines)
+    return Table(path, dict(zip(header, columns, strict=True)), lines, names[:width])
 
 
 def _sheets(path: Path) -> Iterable[Iterable[list[str]]]:

@@ -9,10 +9,12 @@ from analysis.results import SIMULATED, Results
 MAX_ROWS = 30
 
 _SHOWN = {
-    "looming_fits": "participant model gain gain_cv sigma gate leak_tau_s threshold non_decision_s log_likelihood aic at_bound not_identified",
+    "looming_fits": "participant model gain gain_cv sigma gate leak_tau_s threshold non_decision_s "
+    "log_likelihood aic at_bound not_identified",
     "looming_comparison": "",
     "timing_fits": "participant task ball alpha alpha_low alpha_high sigma sigma_low sigma_high note",
-    "two_ball_clocks": "participant lambda lambda_calibrated lambda_calibrated_low lambda_calibrated_high log_lr_shared note",
+    "two_ball_clocks": "participant lambda lambda_calibrated lambda_calibrated_low lambda_calibrated_high "
+    "log_lr_shared note",
     "prediction": "",
     "prediction_facts": "",
     "recovery": "",
@@ -37,13 +39,13 @@ def show(results: Results, out: Path | None) -> None:
 
 
 def _print(name: str, table: pd.DataFrame) -> None:
-    shown = table.dropna(axis=1, how="all").head(MAX_ROWS).map(_cell)
+    shown = table.dropna(axis=1, how="all").head(MAX_ROWS).map(cell_text)
     print(f"\n{name}\n{shown.to_string(index=False)}")
     if len(table) > MAX_ROWS:
         print(f"... and {len(table) - MAX_ROWS} more rows")
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     if not isinstance(value, float):
         return "" if value is None else str(value)
     return "" if pd.isna(value) else f"{value:.1f}" if abs(value) >= 100 else f"{value:.4g}"

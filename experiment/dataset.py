@@ -3,13 +3,17 @@
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from protocols.errors import UserError
 from protocols.layout import SessionPaths
+
+MAX_NOTES = 10_000  # characters
 
 _README = """\
 Behavioural logs from Collision Lab.{warning}
@@ -21,18 +25,39 @@ sourcedata/                     every frame, key press and trigger
 _WARNING = "\n\nALL DATA HERE ARE SIMULATED: a virtual participant gave every response."
 
 
-def write_whole(path: Path, content: bytes, scratch: Path) -> None:
-    """Write a file so that a crash leaves either the old one or all of the new one."""
+@contextmanager
+def staged(path: Path, content: bytes, scratch: Path) -> Iterator[None]:
+    """Get `content` onto the disk now, and put it in place in one step on leaving."""
     with scratch.open("wb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+    yield
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch.replace(path)
 
 
+def write_whole(path: Path, content: bytes, scratch: Path) -> None:
+    """Write a file so that a crash leaves either the old one or all of the new one."""
+    with staged(path, content, scratch):
+        pass
+
+
 def as_json(content: object) -> bytes:
     return (json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a living process holds this lock."""
+    if not path.exists():
+        return False
+    try:
+        with FileLock(path, timeout=0):
+            return False
+    except Timeout:
+        return True
+    except OSError:  # a read-only copy of the data
+        return False
 
 
 def _labels(folder: Path, prefix: str) -> list[str]:
@@ -59,18 +84,19 @@ def next_session(root: Path, participant: str) -> int:
 def check_free(paths: SessionPaths, simulated: bool) -> None:
     """Raise UserError unless this session can be added without overwriting or mixing anything."""
     root = paths.root
-    _check_kind(root, simulated)
+    check_kind(root, simulated)
     for other in participants(root):
         if other != paths.participant and other.lower() == paths.participant.lower():
             raise UserError(f"{root} already has participant '{other}', which differs only in case. Use '{other}'.")
     if any(path.exists() for path in (paths.events, paths.sidecar, paths.source("frames.tsv"))):
         raise UserError(
             f"{paths.events} already exists, and data are never overwritten. Check the participant ID, or use "
+            "--resume or "
             f"--session {next_session(root, paths.participant)}."
         )
 
 
-def _check_kind(root: Path, simulated: bool) -> None:
+def check_kind(root: Path, simulated: bool) -> None:
     description = root / "dataset_description.json"
     if not description.exists() and not participants(root):
         return
@@ -95,7 +121,7 @@ def create_dataset(root: Path, simulated: bool) -> None:
     }
     scratch = root / "sourcedata" / ".writing"
     with FileLock(root / "sourcedata" / ".lock"):
-        _check_kind(root, simulated)
+        check_kind(root, simulated)
         if not (root / "dataset_description.json").exists():
             write_whole(root / "dataset_description.json", as_json(description), scratch)
         if not any(root.glob("README*")):

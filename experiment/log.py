@@ -10,56 +10,30 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from experiment.dataset import as_json, check_free, create_dataset, write_whole
+from experiment.dataset import as_json, check_free, create_dataset, staged, write_whole
+from experiment.log_files import Table, Values, whole_lines
 from experiment.tasks.base import Row
-from protocols.columns import PRESS_COLUMNS, TRIGGER_COLUMNS, Column, frame_columns, trial_columns
+from protocols.columns import PRESS_COLUMNS, TRIGGER_COLUMNS, frame_columns, trial_columns
 from protocols.errors import UserError
 from protocols.layout import SessionPaths
 
 RESERVE_BYTES = 1_000_000  # held from the start and given up if the disk fills: room for a trial and the sidecar
 
-Values = Sequence[Any]
-
-
-class Table:
-    """A TSV file that only ever grows by whole rows."""
-
-    def __init__(self, path: Path, columns: Sequence[Column]) -> None:
-        self.path, self.columns = path, columns
-        self.header = ("\t".join(column.name for column in columns) + "\n").encode()
-        self.size = len(self.header)
-        self._formats = [f"%.{column.decimals}f" if column.kind is float else "%s" for column in columns]
-
-    def encode(self, rows: Iterable[Values]) -> bytes:
-        formats = self._formats
-        return "".join(
-            "\t".join(["n/a" if value is None else form % value for form, value in zip(formats, row, strict=True)])
-            + "\n"
-            for row in rows
-        ).encode()
-
-    def append(self, content: bytes, durable: bool) -> None:
-        # Opened each time, so that a drive which was unplugged and put back still works.
-        with self.path.open("r+b", buffering=0) as file:
-            file.seek(self.size)
-            try:
-                rest = memoryview(content)
-                while rest:
-                    rest = rest[file.write(rest) :]
-                if durable:
-                    os.fsync(file.fileno())
-            except OSError:
-                file.truncate(self.size)
-                raise
-        self.size += len(content)
-
 
 class SessionLog:
     """If a write fails, the rows stay in memory and `problem` says why, until `recover` gets them to the disk."""
 
-    def __init__(self, paths: SessionPaths, balls: int, sidecar: dict[str, Any], files: Mapping[str, Path]) -> None:
+    def __init__(
+        self,
+        paths: SessionPaths,
+        balls: int,
+        sidecar: dict[str, Any],
+        files: Mapping[str, Path],
+        done: Sequence[Row] | None = None,
+    ) -> None:
+        """Starts a new log, or with the rows that are `done`, goes on with one."""
         self.paths, self._sidecar = paths, sidecar
-        self.rows: list[Row] = []
+        self.rows = list(done or ())
         self.problem: str | None = None
         self._durable = sidecar["Source"] != "simulated"
         self._unwritten: deque[tuple[Table, bytes]] = deque()
@@ -78,12 +52,15 @@ class SessionLog:
         self._scratch.parent.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(paths.source("session.lock"))
         try:
-            self._lock.acquire(timeout=0)
+            self._lock.acquire(timeout=1)  # a launcher may be looking at it just now
         except Timeout:
             raise UserError(f"Another process is writing {paths.events}. Use another --session.") from None
         try:
-            check_free(paths, simulated)
-            self._create(files)
+            if done is None:
+                check_free(paths, simulated)
+                self._create(files)
+            else:
+                self._reopen()
         except BaseException:
             self._reserve.unlink(missing_ok=True)
             self._lock.release()
@@ -124,18 +101,31 @@ class SessionLog:
 
     def _create(self, files: Mapping[str, Path]) -> None:
         self._hold_reserve()
+        self._sidecar["KeptFiles"] = {name: name + path.suffix for name, path in files.items()}
         for name, path in files.items():
             write_whole(self.paths.source(name + path.suffix), path.read_bytes(), self._scratch)
         for name, table in self._details.items():
             write_whole(self.paths.source(f"{name}.json"), as_json(_described(table)), self._scratch)
-        for table in (self._trials, *self._details.values()):
+        # Both are written before either is put in place, so that a crash can hardly part them.
+        with staged(self.paths.sidecar, self._sidecar_bytes(), self.paths.source("sidecar.tmp")):
+            write_whole(self.paths.events, self._trials.header, self._scratch)
+        for table in self._details.values():
             write_whole(table.path, table.header, self._scratch)
-            if table is self._trials:
-                self._write_sidecar(Finished=False, EndReason=None)
+
+    def _reopen(self) -> None:
+        if whole_lines(self.paths.events, self._trials.header).count(b"\n") != len(self.rows) + 1:
+            raise UserError(f"Another process has added to {self.paths.events} meanwhile. Resume it again.")
+        self._hold_reserve()
+        self._write_sidecar(Finished=False, EndReason=None, EventsSha256=None)
+        for table in (self._trials, *self._details.values()):
+            table.reopen()
 
     def _write_sidecar(self, **changes: object) -> None:
         self._sidecar |= changes
-        write_whole(self.paths.sidecar, as_json(self._sidecar | _described(self._trials)), self._scratch)
+        write_whole(self.paths.sidecar, self._sidecar_bytes(), self._scratch)
+
+    def _sidecar_bytes(self) -> bytes:
+        return as_json(self._sidecar | _described(self._trials))
 
     def _hold_reserve(self) -> None:
         self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # random, or a compressing disk would not hold it

@@ -3,19 +3,26 @@
 import gc
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 from experiment.devices.sets import Devices
 from experiment.listener import Listener
 from experiment.tasks.base import Frame, Trial
+from stimuli.scene import Box
 
-FrameValues = tuple[float | None, ...]  # flip_s, planned_s, work_s, and then the task's own
+FLASH_S = 0.05  # of the photodiode patch, from each flip that carries a trigger
+
+FrameValues = tuple[Any, ...]  # flip_s, planned_s, work_s, and then the task's own
 
 
 class FrameLoop:
     def __init__(self, devices: Devices, listener: Listener) -> None:
         self._devices, self._listener = devices, listener
         self._period_s = 1 / devices.display.screen.refresh_hz
-        self._frame = Frame(())
+        self._frame, self._lit_until_s = Frame(()), 0.0
+        screen, size_cm = devices.display.screen, devices.photodiode_cm
+        corner = -screen.width_cm / 2, screen.height_cm / 2 - size_cm, size_cm, size_cm
+        self._patches = (Box(*corner, (0, 0, 0)), Box(*corner, (255, 255, 255))) if size_cm else ()
         self.last_flip_s = devices.clock.now()
 
     def run(self, trial: Trial, abandon: Callable[[bool], bool]) -> tuple[list[FrameValues], bool]:
@@ -48,7 +55,12 @@ class FrameLoop:
             raise self._listener.failure
         later_s = max(frame.next_mark_s - self._period_s / 2, planned_s + self._period_s)
         devices.triggers.reserve(planned_s if frame.marks else later_s)
-        devices.display.draw(frame.scene)
+        if frame.marks:
+            self._lit_until_s = planned_s + FLASH_S - self._period_s / 2
+        if self._patches and isinstance(frame.scene, tuple):
+            devices.display.draw((*frame.scene, self._patches[planned_s < self._lit_until_s]))
+        else:
+            devices.display.draw(frame.scene)
         self._frame, ready_s = frame, devices.clock.now()
         devices.display.flip(self._on_flip)
         return ready_s
@@ -65,5 +77,5 @@ class FrameLoop:
 
 def dropped_frames(frames: list[FrameValues], from_s: float, to_s: float, refresh_hz: float) -> int:
     """The refreshes that passed without a new frame between two flips."""
-    flips_s = [frame[0] for frame in frames if frame[0] is not None and from_s <= frame[0] <= to_s + 1e-6]
+    flips_s = [frame[0] for frame in frames if from_s <= frame[0] <= to_s + 1e-6]
     return sum(max(0, round((later - earlier) * refresh_hz) - 1) for earlier, later in pairwise(flips_s))

@@ -59,6 +59,14 @@ class ScreenSettings(Settings):
     refresh_hz: float = Field(ge=24, le=1000)
     vsync: bool = True
     index: int = Field(default=0, ge=0)
+    size_px: tuple[int, int] | None = None  # the panel's own, by which scaling is noticed
+    photodiode_cm: float = Field(default=0, ge=0, le=10)  # a patch in the top left corner; 0 for none
+
+
+class LabRecorderSettings(Settings):
+    host: str = "127.0.0.1"
+    port: int = Field(default=22345, ge=1, le=65535)
+    folder: str = ""  # on the recorder's computer; by default, sourcedata/ in the data folder
 
 
 class Rig(Settings):
@@ -66,6 +74,7 @@ class Rig(Settings):
     screen: ScreenSettings
     audio: bool
     triggers: tuple[TriggerDevice, ...]
+    labrecorder: LabRecorderSettings | None = None
 
     @model_validator(mode="after")
     def _devices_are_distinct(self) -> Self:
@@ -78,12 +87,20 @@ class Rig(Settings):
     def as_written(self) -> dict[str, object]:
         """Plain values that read back as this rig."""
         return {
-            **self.model_dump(mode="json"),
+            **self.model_dump(mode="json", exclude_none=True),
             "triggers": [
                 device.model_dump(mode="json", include={"device"} | _TAKES.get(device.device, _SERIAL))
                 for device in self.triggers
             ],
         }
+
+
+def practice_rig(rig: Rig | None) -> Rig:
+    """For trying a task out: no triggers, and any screen. Without a rig, sizes are those of a 53 cm screen."""
+    width_cm, index = (rig.screen.width_cm, rig.screen.index) if rig else (53, 0)
+    return Rig(
+        screen=ScreenSettings(width_cm=width_cm, refresh_hz=60, vsync=False, index=index), audio=True, triggers=()
+    )
 
 
 def config_folder() -> Path:
@@ -94,7 +111,14 @@ def default_rig_path() -> Path:
     return config_folder() / "rig.yaml"
 
 
+def saved_rigs() -> dict[str, Path]:
+    """The rigs in the config folder, by name."""
+    return {path.stem: path for path in sorted(config_folder().glob("*.yaml"))}
+
+
 def load_rig(path: Path) -> Rig:
+    """From a file, or by the name of a saved rig."""
+    path = path if path.is_file() else saved_rigs().get(str(path), path)
     if not path.is_file():
         raise UserError(f"There is no rig file {path}. Check the path, or leave out --rig to be asked about the rig.")
     return read_document(path).validate(Rig)

@@ -1,119 +1,92 @@
-"""From what the operator asked for to finished logs. Everything that can be checked is, before a window opens."""
+"""From a plan to finished logs."""
 
 import gc
-import secrets
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-import numpy as np
-
-from experiment import dataset
+from experiment.checkup import Checkup
 from experiment.devices.display import find_screen
-from experiment.devices.sets import Devices, real_devices, simulated_devices
+from experiment.devices.labrecorder import LabRecorder
+from experiment.devices.sets import Devices, simulated_devices
 from experiment.log import SessionLog
+from experiment.operator import Operator
 from experiment.participant import with_virtual_participant
-from experiment.rig import Rig
-from experiment.session import Operator, Session
+from experiment.plan import Part, Request, plan
+from experiment.session import Session
 from experiment.sidecar import describe_session
-from experiment.tasks import TASKS
-from experiment.tasks.base import Observer, Task
 from protocols.errors import UserError
-from protocols.layout import SessionPaths, check_participant
-from protocols.loading import ProtocolFile
 from stimuli.screen import Screen
 
 SIMULATED_SCREEN = Screen(width_cm=53, width_px=1920, height_px=1080, refresh_hz=60)  # the looming paper's
 
 
-@dataclass(frozen=True)
-class Request:
-    protocols: Sequence[ProtocolFile]
-    source: str  # human, autopilot or simulated
-    rig: Rig | None  # only a simulation can do without
-    out: Path
-    participant: str
-    session: int | None = None
-    seed: int | None = None
-    max_trials: int | None = None
-    observer: Mapping[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class _Part:
-    """One protocol of the request, checked and ready to run."""
-
-    file: ProtocolFile
-    task: Task
-    paths: SessionPaths
-    seed: int
-    observer: Observer | None
-
-
 def run(request: Request, operator: Operator) -> str:
-    """Run each protocol in turn. Returns why the last one that was started ended."""
-    rig = request.rig
-    if rig is None or request.source == "simulated":
-        screen = SIMULATED_SCREEN
-        if rig is not None:
-            screen = Screen(rig.screen.width_cm, screen.width_px, screen.height_px, rig.screen.refresh_hz)
-        opening = simulated_devices(screen)
-    else:
-        screen, opening = find_screen(rig.screen), real_devices(rig)
-    parts = _plan(request, screen)
-    with opening as devices:
+    """Run each task in turn. Returns why the last one that was started ended."""
+    rig, screen = request.rig, SIMULATED_SCREEN
+    real = request.source != "simulated"
+    if rig is not None:
+        screen = (
+            find_screen(rig.screen)
+            if real
+            else replace(screen, width_cm=rig.screen.width_cm, refresh_hz=rig.screen.refresh_hz)
+        )
+    parts, reason, recorder = plan(request, screen), "finished", None
+    start_s = max(part.start_s for part in parts)
+    with ExitStack() as stack:
+        if rig is not None and real:
+            checkup = Checkup(rig, stack, start_s)
+            devices, recorder = _checked(checkup, request, operator), checkup.recorder
+        else:
+            devices = simulated_devices(screen, start_s)
         gc.freeze()  # collections between trials then skip all that the imports made
         for part in parts:
-            reason = _run_part(request, part, devices, operator, last=part is parts[-1])
+            reason = _run_part(request, part, devices, recorder, operator, start_s, last=part is parts[-1])
             if reason not in ("finished", "max_trials"):
                 break
+    if real and not request.practice:
+        from analysis.quality import session_summary
+
+        for part in parts:
+            if part.paths.events.exists():
+                operator.tell(session_summary(part.paths.events))
     return reason
 
 
-def _plan(request: Request, screen: Screen) -> list[_Part]:
-    participant = check_participant(request.participant)
-    session = request.session or dataset.next_session(request.out, participant)
-    names = [file.protocol.label for file in request.protocols]
-    if len(set(names)) < len(names):
-        raise UserError("A session can hold each task only once. Run the repeated task as the next session.")
-    parts = []
-    for file in request.protocols:
-        paths = SessionPaths(request.out, participant, f"{session:02d}", file.protocol.label)
-        dataset.check_free(paths, simulated=request.source != "human")
-        task = TASKS[file.protocol.task](file, screen)
-        seed = secrets.randbits(32) if request.seed is None else request.seed
-        # Trials draw from streams 1, 2, ... of the seed, which leaves stream 0 for the virtual participant.
-        virtual = request.source != "human"
-        observer = task.observer(request.observer, np.random.default_rng([seed, 0])) if virtual else None
-        parts.append(_Part(file, task, paths, seed, observer))
-    return parts
+def _checked(checkup: Checkup, request: Request, operator: Operator) -> Devices:
+    checkup.open_peripherals(request.out, needs_sound=not request.practice)
+    devices = None if checkup.failures else checkup.open_screen()
+    if devices is None or checkup.failures:
+        raise UserError("\n".join(f"{check.message} {check.fix}" for check in checkup.failures))
+    for check in checkup.checks:
+        if check.status == "warning" and not request.practice:
+            operator.tell(f"Warning: {check.message} {check.fix}")
+    return devices
 
 
-def _run_part(request: Request, part: _Part, devices: Devices, operator: Operator, last: bool) -> str:
+def _run_part(
+    request: Request,
+    part: Part,
+    devices: Devices,
+    recorder: LabRecorder | None,
+    operator: Operator,
+    start_s: float,
+    last: bool,
+) -> str:
     protocol, paths = part.file.protocol, part.paths
-    sidecar = describe_session(
-        protocol,
-        devices.display.screen,
-        Source=request.source,
-        Seed=part.seed,
-        VirtualParticipant=part.observer and dict(part.observer.params),
-        Rig=request.rig and request.rig.as_written(),
-        Runs=[{"FirstTrial": 1, **devices.facts}],
-    )
+    sidecar = describe_session(request, part, devices, start_s)
     if part.observer:
         devices = with_virtual_participant(devices, part.observer, protocol.keys)
-    label = "" if request.source == "human" else "SIMULATED "
-    operator.tell(f"{label}{paths.task}: participant {paths.participant}, session {paths.session}, seed {part.seed}")
+    label = "PRACTICE " if request.practice else "" if request.source == "human" else "SIMULATED "
+    operator.begin(f"{label}{paths.task}: participant {paths.participant}, session {paths.session}")
+    operator.tell(f"Seed {part.seed}. Viewing distance {protocol.viewing_distance_m:g} m.")
+    if part.done is not None:
+        operator.tell(f"Going on after trial {len(part.done)}, with the protocol that the log holds.")
     session = Session(protocol, part.task, devices, part.seed, request.source, operator)
-    reason, rows = session.run(
-        partial(SessionLog, paths, protocol.ball_count, sidecar, part.task.files), request.max_trials, last
-    )
+    open_log = partial(SessionLog, paths, protocol.ball_count, sidecar, part.task.files, part.done)
+    with recorder.recording(paths, len(sidecar["Runs"])) if recorder else nullcontext():
+        reason, trials = session.run(open_log, request.max_trials, last)
     ending = "Finished" if reason == "finished" else f"Stopped ({reason.replace('_', ' ')})"
-    operator.tell(f"{ending} after {len(rows)} trials." + (f" Log: {paths.events}" if paths.events.exists() else ""))
-    if rows:
-        counts = [f"{name.replace('_', ' ')} {n}" for name, n in Counter(row["outcome"] for row in rows).most_common()]
-        dropped, lost = (sum(row[name] for row in rows) for name in ("dropped_frames", "lost_triggers"))
-        operator.tell(f"{', '.join(counts).capitalize()}. Dropped frames {dropped}, lost triggers {lost}.")
+    kept = f" Log: {paths.events}" if paths.events.exists() and not request.practice else ""
+    operator.tell(f"{ending} after {trials} trials.{kept}")
     return reason

@@ -1,10 +1,9 @@
 """The waiting screens between trials."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from experiment.devices.base import Recoverable
 from experiment.devices.sets import Devices
 from experiment.listener import Listener
 from experiment.loop import FrameLoop
@@ -14,14 +13,6 @@ from stimuli.scene import Page
 from stimuli.screen import subtended_cm
 
 DEAF_S = 0.3  # a late response must not skip the screen that follows the trial
-RETRY_S = 1.0
-
-
-def first_problem(parts: Sequence[Recoverable]) -> str | None:
-    for part in parts:
-        if problem := part.problem:
-            return problem
-    return None
 
 
 class Screens:
@@ -51,20 +42,11 @@ class Screens:
         while self._listener.last_proceed_s < shown_s + DEAF_S and self._show(page) < shown_s + at_most_s:
             pass
 
-    def mend(self, parts: Sequence[Recoverable], tell: Callable[[str], None], at_most_s: float) -> str | None:
-        """Say what is wrong, and keep trying to recover. Returns the problem if it outlasts `at_most_s`."""
-        clock, told = self._devices.clock, None
-        give_up_s = clock.now() + at_most_s
-        while (problem := first_problem(parts)) and clock.now() < give_up_s:
-            if problem != told:
-                tell(told := problem)
-            page, retry_s = self.page(self._protocol.texts.paused, problem=problem), clock.now() + RETRY_S
-            while self._show(page) < retry_s:
-                pass
-            for part in parts:
-                if part.problem:
-                    part.recover()
-        return problem
+    def hold(self, page: Page, duration_s: float) -> None:
+        """Show a page for a while, whatever is pressed."""
+        until_s = self._show(page) + duration_s
+        while self._show(page) < until_s:
+            pass
 
     def _show(self, page: Page) -> float:
         self._check()

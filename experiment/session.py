@@ -1,10 +1,10 @@
-"""One task from its first instruction to its last trial."""
+"""One task from its first instruction, or its first unfinished trial, to its last."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -14,21 +14,15 @@ from experiment.devices.sets import Devices
 from experiment.listener import Listener
 from experiment.log import SessionLog
 from experiment.loop import FrameLoop, FrameValues, dropped_frames
-from experiment.screens import Screens, first_problem
+from experiment.operator import Operator
+from experiment.screens import Screens
 from experiment.tasks.base import Row, Task
 from protocols.base import Block, Protocol
 from protocols.errors import UserError
 
 UNATTENDED_PATIENCE_S = 60.0  # how long a session without people waits for a fault to be put right
+RETRY_S = 0.5
 GOODBYE_S = 3.0
-
-
-@dataclass
-class Operator:
-    """The session's link to whoever runs it."""
-
-    tell: Callable[[str], None] = print
-    interrupted: bool = False  # set from a signal handler
 
 
 class _Ended(Exception):
@@ -44,12 +38,15 @@ class Session:
         self._listener = Listener(devices.keyboards, devices.triggers, protocol.keys)
         self._loop = FrameLoop(devices, self._listener)
         self._screens = Screens(protocol, devices, self._loop, self._listener, self._check_going_on)
-        self._parts: list[Recoverable] = [*devices.triggers.lines, devices.speaker]
+        self._parts: list[Recoverable] = [*devices.triggers.lines, devices.speaker, operator]
+        self._schedule = protocol.schedule(seed)
+        lengths_s = [protocol.expected_s(design) for block in self._schedule for design in block.trials]
+        self._total, self._elapsed_s = len(lengths_s), [0, *accumulate(lengths_s)]
         self._recording = False
         self._lost_triggers = 0
 
-    def run(self, open_log: Callable[[], SessionLog], max_trials: int | None, last: bool) -> tuple[str, list[Row]]:
-        """Returns why the session ended, and its trials. The log is opened only once every device works."""
+    def run(self, open_log: Callable[[], SessionLog], max_trials: int | None, last: bool) -> tuple[str, int]:
+        """Returns why the session ended, and how many trials its log has. That is opened once every device works."""
         devices, reason = self._devices, "error"
         devices.display.load(self._task.pictures(devices.display.screen.px_per_cm), self._protocol.background_rgb)
         devices.speaker.load(self._task.tones)
@@ -57,72 +54,76 @@ class Session:
             try:
                 self._mend()
             except _Ended as ended:
-                return str(ended), []
+                return str(ended), 0
             self._log = open_log()
             self._parts.append(self._log)
             try:
                 self._run_blocks(math.inf if max_trials is None else max_trials)
                 reason = "finished"
             except _Ended as ended:
-                reason = str(ended)
+                # Quitting from the very last screen leaves nothing undone.
+                reason = "finished" if len(self._log.rows) == self._total and last else str(ended)
             finally:
-                self._finish(reason)
+                self._finish("finished" if len(self._log.rows) == self._total else reason)
             if reason == "finished" and last:
                 with suppress(_Ended):
                     self._screens.wait(self._screens.page(self._protocol.texts.goodbye), GOODBYE_S)
-        return reason, self._log.rows
+        return reason, len(self._log.rows)
 
     def _run_blocks(self, max_trials: float) -> None:
-        protocol, screens, rows = self._protocol, self._screens, self._log.rows
-        schedule = protocol.schedule(self._seed)
-        blocks, total = Counter(block.phase for block in schedule), sum(len(block.trials) for block in schedule)
-        for text in protocol.texts.instructions:
+        screens, rows, before = self._screens, self._log.rows, 0
+        self._show_progress()
+        for text in () if rows else self._protocol.texts.instructions:
             screens.wait(screens.page(text))
-        for block in schedule:
-            self._pause_if_faulty()
-            if block.phase != "demo" and not self._recording:
-                self._recording = True
-                self._mark(protocol.codes.recording_start, "recording_start")
-            self._operator.tell(f"Next: {block.phase} block {block.number} ({len(rows)} of {total} trials done)")
-            screens.wait(
-                screens.page(getattr(protocol.texts, block.phase), block=block.number, blocks=blocks[block.phase])
-            )
-            self._pause_if_faulty()
-            self._mark(block.code, "block_start")
+        for block in self._schedule:
+            designs, before = block.trials[len(rows) - before :], before + len(block.trials)
             start_s = None
-            for design in block.trials:
-                start_s = self._run_trial(block, design, start_s)
-                if max_trials <= len(rows) < total:
+            for design in designs:
+                if len(rows) >= max_trials:
                     raise _Ended("max_trials")
-            if feedback := self._task.feedback(rows):
-                try:
-                    screens.wait(screens.page(feedback.heading, feedback.table, feedback.footer))
-                except _Ended:
-                    if len(rows) < total:  # quitting from the very last screen leaves nothing undone
-                        raise
+                if start_s is None:
+                    self._begin_block(block)
+                start_s = self._run_trial(block, design, start_s)
+            if designs and (feedback := self._task.feedback(rows)):
+                screens.wait(screens.page(feedback.heading, feedback.table, feedback.footer))
+
+    def _begin_block(self, block: Block[Any]) -> None:
+        protocol, blocks = self._protocol, Counter(each.phase for each in self._schedule)[block.phase]
+        self._pause_if_needed()
+        if block.phase != "demo" and not self._recording:
+            self._recording = True
+            self._mark(protocol.codes.recording_start, "recording_start")
+        self._screens.wait(self._screens.page(getattr(protocol.texts, block.phase), block=block.number, blocks=blocks))
+        self._pause_if_needed()
+        self._mark(block.code, "block_start")
 
     def _run_trial(self, block: Block[Any], design: Any, start_s: float | None) -> float:
         """Run and log the next trial, and return when it ended. `start_s` is when the one before it did."""
         number, clock = len(self._log.rows) + 1, self._devices.clock
         while True:
-            if self._pause_if_faulty() or start_s is None:
+            if self._pause_if_needed() or start_s is None:
                 start_s = clock.now()
-            self._check_going_on()
             began_s = clock.now()
             trial = self._task.trial(design, start_s, np.random.default_rng([self._seed, number]))
             frames, finished = self._loop.run(trial, self._should_abandon)
             if finished:
                 break
             self._save(None, frames, math.inf)
-        row = trial.result() | {"phase": block.phase, "block": block.number, "trial": number, "source": self._source}
+        row: Row = trial.result() | {
+            "phase": block.phase,
+            "block": block.number,
+            "trial": number,
+            "source": self._source,
+        }
         end_s = row["onset"] + row["duration"]
         row["dropped_frames"] = dropped_frames(frames, row["onset"], end_s, self._devices.display.screen.refresh_hz)
         self._save(row, frames, began_s)
+        self._show_progress()
         return float(end_s)
 
     def _should_abandon(self, begun: bool) -> bool:
         # A fault before the stimulus costs nothing: the trial is run after the pause. A later one lets it finish.
-        return self._listener.quit or self._operator.interrupted or (not begun and bool(first_problem(self._parts)))
+        return self._listener.quit or self._operator.interrupted or (not begun and bool(self._problem()))
 
     def _save(self, row: Row | None, frames: Sequence[FrameValues], began_s: float) -> None:
         """Log a trial, or None, with all that has happened since the last call. From `began_s` it is the trial's."""
@@ -152,22 +153,43 @@ class Session:
     def _mark(self, code: int, event: str) -> None:
         self._devices.triggers.send(Mark(code, event), self._devices.clock.now())
 
-    def _check_going_on(self) -> None:
-        if self._operator.interrupted:
-            raise _Ended("interrupted")
-        if self._listener.quit:
-            raise _Ended("quit")
+    def _show_progress(self) -> None:
+        rows = self._log.rows
+        self._operator.show_progress(rows, self._total, self._elapsed_s[-1] - self._elapsed_s[len(rows)])
 
-    def _pause_if_faulty(self) -> bool:
+    def _check_going_on(self) -> None:
+        operator = self._operator
+        operator.listen()
+        if operator.interrupted or operator.stopped or self._listener.quit:
+            raise _Ended("interrupted" if operator.interrupted else "stopped" if operator.stopped else "quit")
+
+    def _problem(self) -> str | None:
+        for part in self._parts:
+            if problem := part.problem:
+                return problem
+        return None
+
+    def _pause_if_needed(self) -> bool:
+        self._check_going_on()
         paused = False
-        while first_problem(self._parts):
+        while self._problem():
             paused = True
             self._mend()
-            self._operator.tell("Working again. The session goes on when the proceed key is pressed.")
             self._screens.wait(self._screens.page(self._protocol.texts.resumed))
         return paused
 
     def _mend(self) -> None:
-        patience_s = math.inf if self._source == "human" else UNATTENDED_PATIENCE_S
-        if problem := self._screens.mend(self._parts, lambda text: self._operator.tell(f"Paused. {text}"), patience_s):
-            raise UserError(problem)
+        """Say what is wrong, and keep trying to recover until nothing is."""
+        clock, lines = self._devices.clock, self._devices.triggers.lines
+        give_up_s = math.inf if self._source == "human" else clock.now() + UNATTENDED_PATIENCE_S
+        while True:
+            problem = self._problem()
+            self._operator.show_health(problem, {line.label: not line.problem for line in lines})
+            if not problem:
+                return
+            if clock.now() > give_up_s and not self._operator.problem:
+                raise UserError(problem)
+            self._screens.hold(self._screens.page(self._protocol.texts.paused, problem=problem), RETRY_S)
+            for part in self._parts:
+                if part.problem:
+                    part.recover()

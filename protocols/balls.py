@@ -111,6 +111,16 @@ class BallProtocol(Protocol[BallDesign]):
         ]
         return [block for block in blocks if block.trials]
 
+    def expected_s(self, design: BallDesign) -> float:
+        last = design.balls[-1]
+        return self.timing.countdown_s + last.hidden_s + last.ideal_ttc_s + self.timing.face_s
+
+    def summary(self) -> str:
+        return (
+            f"{self.ball_count} hidden ball{'s' * (self.ball_count > 1)}, {len(self.speeds_cmps)} speeds, "
+            f"{len(self.lines_cm)} lines"
+        )
+
     def task_codes(self) -> Iterator[tuple[Location, int]]:
         for name, code in self.event_codes:
             yield ("event_codes", name), code

@@ -95,6 +95,14 @@ class Protocol(Settings, Generic[Design]):
     def task_codes(self) -> Iterator[tuple[Location, int]]:
         """Each trigger code outside the `codes` section, with the setting that gives it."""
 
+    @abstractmethod
+    def expected_s(self, design: Design) -> float:
+        """About how long a trial takes."""
+
+    @abstractmethod
+    def summary(self) -> str:
+        """One line on what the task is."""
+
     def schedule(self, seed: int) -> list[Block[Design]]:
         """The blocks of one session. The same seed gives the same order."""
         generator = random.Random(seed)

@@ -1,15 +1,17 @@
 """Where a session's files lie in the BIDS dataset."""
 
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from protocols.errors import UserError
+from protocols.text import read_text
 
 LOG_FORMAT_VERSION = 1
 EVENTS_PATTERN = "sub-*_ses-*_task-*_events.tsv"
-_EVENTS_NAME = re.compile(r"sub-([A-Za-z0-9]+)_ses-([A-Za-z0-9]+)_task-([A-Za-z0-9]+)_events\.\w+")
+_EVENTS_NAME = re.compile(r"sub-([A-Za-z0-9]+)_ses-([A-Za-z0-9]+)_task-([A-Za-z0-9]+)_events\.(?i:tsv|csv|txt|xlsx)")
 
 
 def check_participant(label: str) -> str:
@@ -50,3 +52,18 @@ class SessionPaths:
     def _file(self, top: Path, ending: str) -> Path:
         subject, session = f"sub-{self.participant}", f"ses-{self.session}"
         return top / subject / session / "beh" / f"{subject}_{session}_task-{self.task}_{ending}"
+
+
+def read_sidecar(events: Path) -> dict[str, Any]:
+    """The description of a session, or nothing if the table was copied without it."""
+    path = events.with_suffix(".json")
+    if not path.is_file():
+        return {}
+    try:
+        sidecar = json.loads(read_text(path))
+        version = sidecar.get("FormatVersion", 1)
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise UserError(f"{path} is damaged ({error}). Restore it from a backup, or move it away.") from None
+    if version != LOG_FORMAT_VERSION:
+        raise UserError(f"{path} has format version {version}, which this release cannot read. Install a newer one.")
+    return dict(sidecar)

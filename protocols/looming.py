@@ -138,6 +138,18 @@ class LoomingProtocol(Protocol[LoomingDesign]):
                 blocks.append(Block(plan.phase, counts[plan.phase], plan.first_code + i, trials))
         return blocks
 
+    def expected_s(self, design: LoomingDesign) -> float:
+        typical_response_s = 1.7
+        shown_s = (
+            self.ending.catch_s
+            if design.wait_s is None
+            else design.wait_s + typical_response_s + self.ending.after_response_s
+        )
+        return self.fixation.duration_s + shown_s
+
+    def summary(self) -> str:
+        return f"Looming car, {len(self.conditions)} conditions"
+
     def task_codes(self) -> Iterator[tuple[Location, int]]:
         for i, condition in enumerate(self.conditions):
             yield ("conditions", i, "car_code"), condition.car_code

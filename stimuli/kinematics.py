@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-Values = TypeVar("Values", float, NDArray[np.float64])
+from stimuli.arrays import Floats
+
+Values = TypeVar("Values", float, Floats)
 
 
 def expansion_rate_radps(width_m: float, distance_m: Values, speed_mps: Values) -> Values:

@@ -38,7 +38,7 @@ def prepare(image: Image.Image, width_px: float, height_px: float) -> Picture:
     planes = []
     for plane in rgba.transpose(2, 0, 1):
         resized = Image.fromarray(np.ascontiguousarray(plane)).resize(size, Image.Resampling.BILINEAR)
-        planes.append(ndimage.gaussian_filter(np.pad(resized, margin), BLUR_PX * scale, mode="constant"))
+        planes.append(ndimage.gaussian_filter(np.pad(np.asarray(resized), margin), BLUR_PX * scale, mode="constant"))
     return Picture(np.stack(planes, axis=-1), margin)
 
 

@@ -13,10 +13,8 @@ import math
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from stimuli.arrays import Floats, Integers
 
 _NODES_PER_SD_AND_TAP = 1.35 / 16
 _MAX_SHRINK = 0.86  # of the grid, before the masses are moved back to a full-size one

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.looming.chain import Floats
 from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import STEP_S, Params
 from analysis.looming.solver import Stimuli, solve
+from stimuli.arrays import Floats
 from stimuli.kinematics import Approach
 
 QUANTILES = np.linspace(0.05, 0.95, 19)

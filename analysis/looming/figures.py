@@ -23,6 +23,8 @@ def responses(hits: pd.DataFrame, tables: Mapping[str, pd.DataFrame], expectatio
     figure, (looming, times, rates, waits) = new_figure(2, 2)
     threshold = hits["theta_dot_radps"].mean()
     last_s, top_radps = hits["response_time"].quantile(0.995) + 0.3, hits["theta_dot_radps"].quantile(0.995) * 1.15
+    fixed_s = tables["looming_conditions"]["fixed_threshold_time_s"]
+    last_s = max(last_s, fixed_s[np.isfinite(fixed_s)].max() + 0.2)
     for i, (condition, group) in enumerate(hits.groupby(APPROACH_COLUMNS)):
         approach, style = Approach(*condition), {"color": colour(i)}
         cdfs = [e.cdfs[approach] for (_, name), e in expectations.items() if name == model and approach in e.cdfs]
@@ -47,7 +49,7 @@ def responses(hits: pd.DataFrame, tables: Mapping[str, pd.DataFrame], expectatio
     rate_label = "Expansion rate (mrad/s)"
     looming.set(title="A  Looming", xlabel="Time from looming onset (s)", ylabel=rate_label)
     looming.set(xlim=(0, last_s), ylim=(0, 1000 * top_radps))
-    looming.legend(loc="upper left")
+    times.legend(*looming.get_legend_handles_labels(), loc="upper right")
     times.set(title=f"B  Responses and model {model} (▲ fixed threshold)", xlabel="Response time (s)")
     times.set(ylabel="Density (1/s)", xlim=(0, last_s), ylim=(0, None))
     rates.set(title="C  Expansion rate at response (✖ Lamble et al.)", xlabel=rate_label, ylabel="Density (s/mrad)")
@@ -92,7 +94,7 @@ def draw_vincentized(panel: Any, curves: pd.DataFrame, model: str, xlabel: str) 
             expected["response_time_s"], expected["quantile"], color=colour(i), label=condition_label(*condition)
         )
     panel.set(title=f"Model {model} (lines), data (dots)", xlabel=xlabel, ylabel="Cumulative probability", ylim=(0, 1))
-    panel.set_xlim(0, 1.45 * curves["response_time_s"].max())
+    panel.set_xlim(0, 1.6 * curves["response_time_s"].max())
 
 
 def draw_delta_aic(panel: Any, deltas: pd.DataFrame) -> None:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analysis.looming.chain import Floats
 from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import MODELS, STEP_S, Params, nested_models, prior_ranges
 from analysis.looming.search import Point, Space, climb
 from analysis.looming.solver import solve
+from stimuli.arrays import Floats
 
 _Z95 = 1.959964
 _NON_DECISION_GRID_S = np.linspace(0, 1, 26)[:, None]

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from analysis.jobs import Jobs
-from analysis.looming.chain import Floats
 from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import CONTAMINANT_SHARE, STEP_S, Params
 from analysis.looming.priors import Ranges
 from analysis.looming.rejection import by_design
 from analysis.looming.simulation import Design
 from analysis.looming.solver import fixed_gain_steps, shared_gain_nodes
+from stimuli.arrays import Floats
 
 POINTS = 20
 BIN_S = 0.25
@@ -67,7 +67,7 @@ def _search_part(
         scores = np.log(probabilities).reshape(-1, counts.shape[1]) @ counts.T
         for person, top in enumerate(scores.argmax(axis=0)):
             if scores[top, person] > best[person][0]:
-                i, j, k = np.unravel_index(top, probabilities.shape[:3])
+                i, j, k = map(int, np.unravel_index(top, probabilities.shape[:3]))
                 params = replace(corner, gain=gains[i], gain_cv=cvs[j], non_decision_s=shifts_s[k])
                 best[person] = float(scores[top, person]), params
     return best

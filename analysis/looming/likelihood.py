@@ -7,9 +7,9 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from analysis.looming.chain import Floats
 from analysis.looming.models import CONTAMINANT_SHARE, Params
 from analysis.looming.solver import Decisions, Stimuli, fixed_gain_steps, gain_nodes, solve
+from stimuli.arrays import Floats
 from stimuli.kinematics import Approach
 
 # Contaminants are uniform over the trial and this much beyond it, which is a miss. Without that, one lapse

@@ -12,11 +12,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from analysis.drawing import GREY, Figure, colour, new_figure
-from analysis.looming.chain import Floats
 from analysis.looming.models import STEP_S, make_params
 from analysis.looming.solver import Stimuli, solve
 from analysis.results import Results
 from protocols.errors import DataWarning, UserError
+from stimuli.arrays import Floats
 from stimuli.kinematics import Approach, expansion_rate_radps
 
 MAX_DURATION_S = 120.0
@@ -151,7 +151,7 @@ def predict(
         )
     cdf = np.maximum.accumulate((cdf - early) / (1 - early))
 
-    times_s = {f"{quantile:.0%}": np.interp(quantile, cdf, scenario.t_s, right=np.nan) for quantile in QUANTILES}
+    times_s = {f"{quantile:.0%}": float(np.interp(quantile, cdf, scenario.t_s, right=np.nan)) for quantile in QUANTILES}
     times_s[f"fixed threshold of {threshold_radps:g} rad/s"] = scenario.time_of_rate(threshold_radps)
     summary = pd.DataFrame({"detected_by": list(times_s), "time_s": list(times_s.values())})
     for name in ("distance_m", "theta_dot_radps"):

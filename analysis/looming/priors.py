@@ -1,4 +1,4 @@
-"""The priors of the paper's grid and ABC fits: wide ranges, narrowed by the test-track study of Lamble et al. (1999)."""
+"""The paper's priors for grid and ABC fits: wide ranges, narrowed by the test-track study of Lamble et al. (1999)."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from analysis.jobs import Jobs
-from analysis.looming.chain import Floats
 from analysis.looming.models import MODELS, make_params, prior_ranges
 from analysis.looming.simulation import Design, parameter_table, simulate
 from analysis.looming.solver import Stimuli
 from protocols.errors import UserError
 from protocols.text import read_text
+from stimuli.arrays import Floats
 from stimuli.kinematics import Approach
 
 Ranges = Mapping[str, tuple[float, float]]

@@ -11,11 +11,11 @@ from numba import njit
 from numpy.typing import NDArray
 
 from analysis.jobs import Jobs
-from analysis.looming.chain import Floats, Integers
 from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import MODELS
 from analysis.looming.priors import Ranges, batches, draw
 from analysis.looming.simulation import Design, parameter_table, simulate
+from stimuli.arrays import Floats, Integers
 
 DRAWS = 500_000
 QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.looming.chain import Floats
 from analysis.looming.models import check_model, prior_ranges
 from analysis.looming.prediction import PAPER_CONDITIONS, USUAL_THRESHOLD_RADPS
 from analysis.tables import read_table
 from protocols.errors import UserError
+from stimuli.arrays import Floats
 
 
 @dataclass

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import minimize
 
-from analysis.looming.chain import Floats
 from analysis.looming.likelihood import Likelihood, Neighbourhood
 from analysis.looming.models import Params, prior_ranges
+from stimuli.arrays import Floats
 
 MIN_GAIN_CV = 0.01  # below this the search leaves it to the model without gain variability
 _DIFFERENCE = 1e-5  # of a coordinate's range

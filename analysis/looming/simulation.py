@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from analysis.looming.chain import Floats, Integers
 from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import STEP_S, Params
 from analysis.looming.solver import Stimuli
+from stimuli.arrays import Floats, Integers
 
 Singles = NDArray[np.float32]
 
@@ -46,9 +46,7 @@ class Design:
 
 def parameter_table(values: Mapping[str, Floats | float], count: int = 1) -> Floats:
     """[draw, field of Params], with every mechanism that `values` leaves out switched off."""
-    return np.column_stack([np.broadcast_to(values.get(f.name, f.default), count) for f in fields(Params)]).astype(
-        float
-    )
+    return np.column_stack([np.full(count, x, float) for x in (vars(Params(sigma=0)) | dict(values)).values()])
 
 
 def simulate(

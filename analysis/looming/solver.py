@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.special import log_ndtr
 
 from analysis.looming import chain
-from analysis.looming.chain import Floats, Integers
 from analysis.looming.models import STEP_S, Params
+from stimuli.arrays import Floats, Integers
 
 Looming = Callable[[Floats], Floats]  # θ̇ at times from looming onset
 

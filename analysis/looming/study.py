@@ -59,12 +59,12 @@ def fit(
         raise UserError(f"'{method}' is not a method. Choose from: {', '.join(METHODS)}.")
     if include_catch and method != "exact":
         raise UserError("The paper's methods leave catch trials out. Use the exact method to include them.")
-    trials = _fittable(trials)
+    trials, notes = _fittable(trials)
     is_catch = trials["trial_type"] == "catch"
     looming, catch = trials[~is_catch], trials[is_catch]
     people = {name: group.reindex(columns=_FIT_COLUMNS) for name, group in trials.groupby("participant", sort=False)}
 
-    results = Results(is_simulated(trials))
+    results = Results(is_simulated(trials), notes=notes)
     if method == "exact":
         work = [(table.reset_index(drop=True), models, include_catch) for table in people.values()]
         found = jobs.map("Fitting participants", _fit_exactly, work)
@@ -100,7 +100,7 @@ def fit(
     return results
 
 
-def _fittable(trials: pd.DataFrame) -> pd.DataFrame:
+def _fittable(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     looming = trials[trials["task"] == "looming"] if "task" in trials else trials
     if looming.empty:
         raise UserError("There are no looming trials here.")
@@ -110,9 +110,10 @@ def _fittable(trials: pd.DataFrame) -> pd.DataFrame:
     reason = f"fewer than {MIN_HITS} responses to looming in main blocks (demonstration and practice stay out)"
     if len(too_few) == len(hits):
         raise TooFewTrials(f"There is nothing to fit in the looming task: every participant has {reason}.")
-    if len(too_few):
-        warnings.warn(f"Not fitted, for having {reason}: {', '.join(too_few)}.", DataWarning, stacklevel=3)
-    return main[~main["participant"].isin(too_few)]
+    notes = [f"Not fitted, for having {reason}: {', '.join(too_few)}."] if len(too_few) else []
+    for note in notes:
+        warnings.warn(note, DataWarning, stacklevel=3)
+    return main[~main["participant"].isin(too_few)], notes
 
 
 def _fit_exactly(trials: pd.DataFrame, models: Sequence[str], include_catch: bool) -> dict[str, Estimate]:

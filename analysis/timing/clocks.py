@@ -11,11 +11,9 @@ from typing import Self
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from protocols.errors import UserError, suggest
-
-Floats = NDArray[np.float64]
+from stimuli.arrays import Floats
 
 TYPICAL = {"alpha": 0.92, "sigma": 0.3, "lambda": 1.0}
 _RANGES = {"alpha": (0.05, 10), "sigma": (0.001, 5), "lambda": (0, 1)}

@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.special import digamma, gammaln, polygamma
 
-from analysis.timing.clocks import Floats
+from stimuli.arrays import Floats
 
 FAMILIES = {"gaussian": 2, "inverse_gaussian": 2, "gamma": 2, "weibull": 2, "ex_gaussian": 3}  # their parameters
 

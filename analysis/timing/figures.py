@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.drawing import GREY, Figure, colour, new_figure
-from analysis.timing.clocks import Floats
 from analysis.timing.estimates import CELL, series_name
 from analysis.timing.statistics import VARIANCES
+from stimuli.arrays import Floats
 
 Tables = Mapping[str, pd.DataFrame]
 _IDEAL = "Ideal time to contact (s)"

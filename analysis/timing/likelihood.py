@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import log_ndtr, ndtr
 
-from analysis.timing.clocks import Floats
+from stimuli.arrays import Floats
 
 Values = Mapping[str, float]
 _Z95 = 1.959964

@@ -12,6 +12,7 @@ from analysis.timing.likelihood import Fit, Presses, fit_ball, fit_pair
 from analysis.timing.sharing import Calibration, PairCells, calibrate
 
 MIN_ESTIMATES = 5
+STRAY_SDS = 4
 
 
 @dataclass
@@ -69,20 +70,20 @@ def _fit_clocks(fits: ParticipantFits, first: Presses, second: Presses, non_deci
         _undo_sorting(fits.balls, fit_pair(first, second, False, own_sigmas=True, non_decision=non_decision))
 
     responses_s = np.column_stack([first.time_s, second.time_s]) - best.values.get("non_decision_s", 0)
+    values, ideal_s = best.values, np.column_stack([first.ideal_s, second.ideal_s])
+    clocks = Clocks(np.array([values["alpha"], values["alpha2"]]), np.full(2, values["sigma"]), 1)
     complete = ~second.missed & (responses_s[:, 0] > 0)
-    ideal_s = np.column_stack([first.ideal_s, second.ideal_s])[complete]
-    fits.clocks = {
-        "lambda": np.nan,
-        "log_lr_shared": log_ratio,
-        "trials": len(complete),
-        "complete_pairs": complete.sum(),
-    }
+    # Trimming each cell by its MAD would pull a shared clock's λ down to 0.75. Only strays are left out.
+    near = (
+        np.abs(responses_s - clocks.alphas * ideal_s) <= STRAY_SDS * clocks.sigmas * np.sqrt(np.abs(responses_s))
+    ).all(axis=1)
+    fits.clocks = {"lambda": np.nan, "log_lr_shared": log_ratio, "trials": len(complete)}
+    fits.clocks |= {"incomplete_pairs": (~complete).sum(), "stray_pairs": (complete & ~near).sum()}
+    ideal_s, complete = ideal_s[complete & near], complete & near
     cells = PairCells.of(ideal_s, responses_s[None, complete])
     if np.isnan(observed := cells.pooled_lambda()[0]):
         fits.clocks["note"] = "no λ: no condition has three complete pairs that differ"
         return
-    values = best.values
-    clocks = Clocks(np.array([values["alpha"], values["alpha2"]]), np.full(2, values["sigma"]), 1)
     fits.pair_cells, fits.calibration = cells.table(), calibrate(ideal_s, observed, clocks, np.random.default_rng(seed))
     fits.clocks |= {"lambda": cells.paper_lambda()[0], "lambda_calibrated": fits.calibration.estimate}
     fits.clocks |= interval_columns({"lambda_calibrated": fits.calibration.interval})

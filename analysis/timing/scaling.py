@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.resampling import RESAMPLES, bootstrap
-from analysis.timing.clocks import Floats
 from analysis.timing.estimates import SERIES
+from stimuli.arrays import Floats
 
 MEASURES = {
     "ideal": ("ideal_ttc_s", "variance_s2"),
@@ -47,7 +47,7 @@ class PowerLaw:
     def fit(self, exponent: float) -> tuple[float, float]:
         """a and R²."""
         x, y = self._t_s**exponent, self._y
-        a = x @ y / (x @ x)
+        a = float(x @ y / (x @ x))
         return a, 1 - ((y - a * x) ** 2).sum() / ((y - y.mean()) ** 2).sum()
 
 

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from analysis.timing.clocks import Clocks, Floats
-from analysis.timing.estimates import MAD_TO_SD, MIN_FOR_TRIMMING, OUTLIER_MADS
+from analysis.timing.clocks import Clocks
+from stimuli.arrays import Floats
 
 GRID = np.array([0, 0.25, 0.5, 0.75, 0.9, 1])
-SIMULATIONS = 300  # data sets at each value of the grid
+SIMULATIONS = 500  # data sets at each value of the grid
 MIN_PAIRS = 3  # in a cell
 
 
@@ -29,20 +29,15 @@ class PairCells:
 
     @classmethod
     def of(cls, ideal_s: Floats, responses_s: Floats) -> Self:
-        """From ideal times [trial, ball] and complete responses [data set, trial, ball]. Outliers are left out."""
+        """From ideal times [trial, ball] and complete responses [data set, trial, ball]."""
         conditions, which = np.unique(ideal_s, axis=0, return_inverse=True)
         moments = np.full((7, len(responses_s), len(conditions)), np.nan)
-        for i in np.flatnonzero(np.bincount(which) >= max(MIN_PAIRS, MIN_FOR_TRIMMING)):
+        for i in np.flatnonzero(np.bincount(which) >= MIN_PAIRS):
             cell = responses_s[:, which == i]
-            distance = np.abs(cell - np.median(cell, axis=1, keepdims=True))
-            mad = np.median(distance, axis=1, keepdims=True)
-            kept = ((distance <= OUTLIER_MADS * MAD_TO_SD * mad) | (mad == 0)).all(axis=2, keepdims=True)
-            count = np.where(kept.sum(axis=1) >= MIN_PAIRS, kept.sum(axis=1), np.nan)
-            values = np.concatenate([cell, np.diff(cell)], axis=2)
-            means = (values * kept).sum(axis=1) / count
-            variances = ((values - means[:, None]) ** 2 * kept).sum(axis=1) / (count - 1)
-            gap = (np.abs(values[..., 2:]) * kept).sum(axis=1) / count
-            moments[:, :, i] = np.hstack([count, means[:, :2], variances, gap]).T
+            gap = np.diff(cell)
+            spreads = np.concatenate([cell, gap], axis=2).var(axis=1, ddof=1)
+            count = np.full((len(cell), 1), cell.shape[1])
+            moments[:, :, i] = np.hstack([count, cell.mean(axis=1), spreads, np.abs(gap).mean(axis=1)]).T
         return cls(conditions, *moments)
 
     def _terms(self) -> tuple[Floats, Floats]:

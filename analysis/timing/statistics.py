@@ -9,8 +9,8 @@ from scipy.special import ndtr, stdtr
 from analysis.anova import anova
 from analysis.resampling import bootstrap
 from analysis.timing import families
-from analysis.timing.clocks import Floats
 from analysis.timing.estimates import CELL, SERIES, can_fit_families, series_name
+from stimuli.arrays import Floats
 
 VARIANCES = ["variance_of_difference_s2", "sum_of_variances_s2", "difference_of_variances_s2"]
 _ANOVA_COLUMNS = ["term", "sum_of_squares", "df", "df_error", "F", "p"]

@@ -5,11 +5,21 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from protocols.errors import UserError
 from protocols.looming import Tone
 from protocols.settings import Rgb
 from stimuli.pictures import Picture
 from stimuli.scene import Scene
 from stimuli.screen import Screen
+
+
+class DeviceFault(UserError):
+    """A device that cannot be used: what is wrong, and what to do about it."""
+
+    def __init__(self, message: str, fix: str) -> None:
+        super().__init__(f"{message} {fix}")
+        self.message, self.fix = message, fix
+
 
 Chore = Callable[[], float]  # does what is due, and returns when it next needs to run
 

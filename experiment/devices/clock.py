@@ -9,10 +9,10 @@ from experiment.devices.base import Chore
 
 
 class RealClock:
-    """Seconds since it was made. Unlike PsychoPy's clock on Linux, it does not step when the date is set."""
+    """Seconds, counted on from `start_s`. Unlike PsychoPy's clock on Linux, it does not step when the date is set."""
 
-    def __init__(self) -> None:
-        self._origin = time.perf_counter()
+    def __init__(self, start_s: float = 0) -> None:
+        self._origin = time.perf_counter() - start_s
 
     def now(self) -> float:
         return time.perf_counter() - self._origin

@@ -1,11 +1,11 @@
 """The real screen: a full-screen PsychoPy window."""
 
+import sys
 from collections.abc import Callable, Mapping
 
-from experiment.devices.base import Clock
+from experiment.devices.base import Clock, DeviceFault
 from experiment.devices.pacing import Pacer
 from experiment.rig import ScreenSettings
-from protocols.errors import UserError
 from protocols.settings import Rgb
 from stimuli.pictures import Picture
 from stimuli.scene import Scene
@@ -19,20 +19,20 @@ def find_screen(settings: ScreenSettings) -> Screen:
     try:
         screens = pyglet.canvas.get_display().get_screens()
     except Exception as error:  # pyglet has a different class on each platform
-        raise UserError(
-            f"There is no screen to draw on ({error}). Run this on the lab computer's desktop, or use --simulate."
+        raise DeviceFault(
+            f"There is no screen to draw on ({error}).", "Run this on the lab computer's desktop, or use --simulate."
         ) from None
     if settings.index >= len(screens):
-        raise UserError(
-            f"The rig asks for screen {settings.index}, but the screens here are numbered 0 to {len(screens) - 1}. "
-            "Connect it, or correct 'index' in the rig file."
+        raise DeviceFault(
+            f"The rig asks for screen {settings.index}, but the screens here are numbered 0 to {len(screens) - 1}.",
+            "Connect it, or correct 'index' in the rig file.",
         )
     found = screens[settings.index]
     return Screen(settings.width_cm, found.width, found.height, settings.refresh_hz)
 
 
 class WindowDisplay:
-    """Opening it measures the refresh rate, and refuses a screen that does not match the rig."""
+    """Opening it measures the refresh rate."""
 
     def __init__(self, settings: ScreenSettings, clock: Clock) -> None:
         found = find_screen(settings)
@@ -68,6 +68,11 @@ class WindowDisplay:
         self.window.setColor(background, colorSpace="rgb255")
         self.window.clearBuffer()
         self._renderer = Renderer(self.window, self.screen, pictures)
+
+    def mode_px(self) -> tuple[int, int] | None:
+        """The size of the signal that the screen is sent, where the system tells. Scaling does not change it."""
+        mode = self.window.winHandle.screen.get_mode() if sys.platform == "win32" else None
+        return mode and (mode.width, mode.height)
 
     def next_flip_s(self) -> float:
         return self.pacer.next_flip_s()

@@ -2,9 +2,8 @@
 
 import sys
 
-from experiment.devices.base import Press
+from experiment.devices.base import DeviceFault, Press
 from experiment.devices.clock import RealClock
-from protocols.errors import UserError
 
 POLL_S = 0.0004
 
@@ -16,9 +15,10 @@ class RealKeyboard:
         from psychopy.hardware import keyboard
 
         if not keyboard.havePTB:
-            raise UserError(
+            raise DeviceFault(
                 "Psychtoolbox did not load, which leaves only PsychoPy's 'event' keyboard. That is 8 ms late and "
-                "loses presses. Run 'python bootstrap.py setup', which installs what it needs (on Linux, libasound2)."
+                "loses presses.",
+                "Run 'python bootstrap.py setup', which installs what it needs (on Linux, libasound2).",
             )
         from psychtoolbox import GetSecs, hid
 
@@ -28,12 +28,12 @@ class RealKeyboard:
         try:
             self._queues = [hid.Keyboard(index) for index in indices]
         except OSError as error:
-            raise UserError(
-                f"The keyboard cannot be read ({error}). On macOS, allow this terminal under System Settings, "
-                "Privacy & Security, Input Monitoring."
+            raise DeviceFault(
+                f"The keyboard cannot be read ({error}).",
+                "On macOS, allow this terminal under System Settings, Privacy & Security, Input Monitoring.",
             ) from None
         if not self._queues:
-            raise UserError("No keyboard was found. Plug one in, and start again.")
+            raise DeviceFault("No keyboard was found.", "Plug one in, and start again.")
         for queue in self._queues:
             queue.queue_start()
 

@@ -23,7 +23,11 @@ class LslLine:
         source_id = f"collision-lab:{socket.gethostname()}:{device.name}"
         info = pylsl.StreamInfo(device.name, "Markers", 1, pylsl.IRREGULAR_RATE, pylsl.cf_int32, source_id)
         info.set_channel_labels(["code"])
-        self.label, self._device, self._clock = device.label, device, clock
+        self.label, self.needs_recorder, self._clock = device.label, device.wait_for_recorder, clock
+        self.no_recorder = (
+            f"No recorder is listening to the LSL stream '{device.name}'.",
+            "In LabRecorder, press Update, tick that stream and press Start.",
+        )
         self._outlet = pylsl.StreamOutlet(info)
         self.offset_s = clock.offset_to(pylsl.local_clock)  # both clocks count the same steady ticks
         self.problem: str | None = None
@@ -44,13 +48,14 @@ class LslLine:
         self._check_recorder()
 
     def close(self) -> None:
-        if self._outlet.have_consumers():
+        if self.has_recorder:
             time.sleep(LINGER_S)
         del self._outlet
 
+    @property
+    def has_recorder(self) -> bool:
+        return bool(self._outlet.have_consumers())
+
     def _check_recorder(self) -> None:
-        if self._device.wait_for_recorder and not self._outlet.have_consumers():
-            self.problem = (
-                f"No recorder is listening to the LSL stream '{self._device.name}'. Select it in LabRecorder "
-                "and press Start."
-            )
+        if self.needs_recorder and not self.has_recorder:
+            self.problem = " ".join(self.no_recorder)

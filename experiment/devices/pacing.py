@@ -1,4 +1,4 @@
-"""Knowing when the next frame will be shown, and checking that the screen keeps the rate that the rig claims."""
+"""Knowing when the next frame will be shown, and measuring how the screen keeps time."""
 
 import math
 import statistics
@@ -7,9 +7,7 @@ from itertools import pairwise
 
 from experiment.devices.base import Clock
 from experiment.rig import ScreenSettings
-from protocols.errors import UserError
 
-RATE_TOLERANCE = 0.02
 MEASURED_FRAMES = 60
 _DRAWING_S = 0.001  # a frame cannot be shown sooner than this after it is begun
 
@@ -26,13 +24,17 @@ class Pacer:
         self._last_s = self._slot_s = clock.now()
         self._swap_s = 0.0
         self.intervals_s = self._intervals(delay_s=0)
-        self._check(settings)
         if settings.vsync:
             self._period_s = statistics.median(self.intervals_s)
 
     @property
     def measured_hz(self) -> float:
         return 1 / statistics.median(self.intervals_s)
+
+    def waits_for_blank(self) -> bool:
+        """A screen with vsync absorbs a short delay before each flip. One that is merely this slow does not."""
+        interval_s = 1 / self.measured_hz
+        return statistics.median(self._intervals(0.4 * interval_s)) < 1.2 * interval_s
 
     def next_flip_s(self) -> float:
         periods = max(1, math.ceil((self._clock.now() + _DRAWING_S - self._last_s) / self._period_s))
@@ -56,19 +58,3 @@ class Pacer:
             self.next_flip_s()
             flips_s.append(self.flip())
         return [later - earlier for earlier, later in pairwise(flips_s[9:])]
-
-    def _check(self, settings: ScreenSettings) -> None:
-        interval_s = 1 / self.measured_hz
-        # A screen that waits for the blank absorbs a short delay; one that only happens to be this slow does not.
-        if settings.vsync and statistics.median(self._intervals(0.4 * interval_s)) > 1.2 * interval_s:
-            raise UserError(
-                f"The screen has no vsync: frames came at {self.measured_hz:.0f} Hz without waiting for it. Turn on "
-                "vertical sync, and turn off G-Sync or FreeSync, in the graphics driver. On a virtual screen, set "
-                "'vsync: false' in the rig file to pace frames by software."
-            )
-        if abs(self.measured_hz / settings.refresh_hz - 1) > RATE_TOLERANCE:
-            raise UserError(
-                f"The screen's refresh rate measures {self.measured_hz:.1f} Hz, but the rig file says "
-                f"{settings.refresh_hz:g} Hz. Set the rate in the system's display settings (and do not mirror "
-                "screens), close other programs, or correct refresh_hz."
-            )

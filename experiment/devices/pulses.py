@@ -4,9 +4,8 @@ import math
 from collections import deque
 from typing import Protocol
 
-from experiment.devices.base import Clock
+from experiment.devices.base import Clock, DeviceFault
 from experiment.devices.triggers import Trigger
-from protocols.errors import UserError
 
 WATCH_S = 0.05  # how often an idle device is checked
 STALL_S = 0.2  # how long bytes may sit in the driver
@@ -22,7 +21,7 @@ class Port(Protocol):
     gap_s: float
 
     def open(self) -> None:
-        """Raises UserError."""
+        """Raises DeviceFault."""
 
     def write(self, code: int) -> None: ...
 
@@ -104,7 +103,7 @@ class PulseLine:
         self._port.close()
         try:
             self._port.open()
-        except UserError:
+        except DeviceFault:
             return
         self._free_s = self._clock.now() + self._port.pulse_s + self._port.gap_s
         self.problem = None

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import serial
 from serial.tools.list_ports import comports
 
+from experiment.devices.base import DeviceFault
 from experiment.rig import TriggerDevice
-from protocols.errors import UserError
 
 SELF_CLEARING_S = 0.008  # the fixed pulse of the BioSemi interface, and of the MMBT-S with its switch at P
 
@@ -83,9 +83,10 @@ class SerialPort:
         except (*_PORT_ERRORS, ValueError) as error:
             self._serial.close()
             found = ", ".join(port.device for port in comports()) or "none"
-            raise UserError(
-                f"The trigger device {self.label} cannot be used ({error}). Plug it in, close other programs that "
-                f"use it, and check the rig's device and port. On Linux, join the dialout group. Ports found: {found}."
+            raise DeviceFault(
+                f"The trigger device {self.label} cannot be used ({error}).",
+                "Plug it in, close other programs that "
+                f"use it, and check the rig's device and port. On Linux, join the dialout group. Ports found: {found}.",
             ) from None
 
     def write(self, code: int) -> None:

@@ -13,8 +13,8 @@ from stimuli.screen import Screen
 
 
 class SimulatedClock:
-    def __init__(self) -> None:
-        self._now_s = 0.0
+    def __init__(self, start_s: float = 0) -> None:
+        self._now_s = start_s
         self._chore: Chore = lambda: math.inf
 
     def now(self) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from protocols.errors import UserError
+from experiment.devices.base import DeviceFault
 from protocols.looming import Tone
 from stimuli.tones import synthesize
 
@@ -19,8 +19,9 @@ class RealSpeaker:
         try:
             self._open()
         except Exception as error:  # PortAudioError, or OSError if PortAudio itself is missing
-            raise UserError(
-                f"There is no speaker to play the tones on ({error}). {_CURE}, or set 'audio: false' in the rig file."
+            raise DeviceFault(
+                f"There is no speaker to play the tones on ({error}).",
+                f"{_CURE}, or set 'audio: false' in the rig file.",
             ) from None
 
     @property

@@ -25,7 +25,7 @@ class BallObserver:
         elif self._first is None:
             self._first = flip_s, edges_cm
         elif not self._planned:
-            _, occluder, line = (shape for shape in shapes if isinstance(shape, Box))
+            _, occluder, line, *_ = (shape for shape in shapes if isinstance(shape, Box))
             watched_s = flip_s - self._first[0]
             speeds_cmps = (edges_cm - self._first[1]) / watched_s
             hidden_s = (occluder.left_cm - edges_cm) / speeds_cmps

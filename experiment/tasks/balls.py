@@ -22,8 +22,8 @@ class BallTask:
     def __init__(self, source: ProtocolFile, screen: Screen) -> None:
         assert isinstance(source.protocol, BallProtocol)
         self._protocol, self._screen = source.protocol, screen
-        self.files: Mapping[str, Path] = {}
-        self.tones: Mapping[str, Tone] = {}
+        self.files: dict[str, Path] = {}
+        self.tones: dict[str, Tone] = {}
         field = self._protocol.field
         if field.width_cm > screen.width_cm or field.height_cm > screen.height_cm:
             raise source.document.error(

@@ -52,7 +52,7 @@ class Trial(Protocol):
 class Observer(Protocol):
     """A model of a participant, which sees nothing but the screen."""
 
-    params: Mapping[str, float]
+    params: dict[str, float]
 
     def see(self, shapes: Shapes, flip_s: float) -> Sequence[float]:
         """The times of any presses that it has now decided on."""
@@ -61,8 +61,8 @@ class Observer(Protocol):
 class Task(Protocol):
     """A protocol on a particular screen. Making one raises UserError if the design cannot work there."""
 
-    files: Mapping[str, Path]  # what the protocol names, to be kept with the log
-    tones: Mapping[str, Tone]
+    files: dict[str, Path]  # what the protocol names, to be kept with the log
+    tones: dict[str, Tone]
 
     def pictures(self, px_per_cm: float) -> dict[str, Picture]: ...
 

@@ -58,7 +58,7 @@ class LoomingTask:
 
     def feedback(self, rows: Sequence[Row]) -> Feedback:
         texts = self._protocol.feedback
-        table, main_means_s = [texts.columns], []
+        table, main_means_s = [texts.columns], list[float]()
         for (phase, number), group in groupby(rows, key=lambda row: (row["phase"], row["block"])):
             block = list(group)
             times_s = [r["response_time"] for r in block if r["outcome"] == "hit" and r["condition"] == texts.condition]

@@ -1,0 +1,1 @@
+"""The operator's windows. They run the same commands as a terminal would, as child processes."""
