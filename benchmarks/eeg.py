@@ -29,10 +29,11 @@ def plain_script(recording: Path, out: Path, lag_s: float) -> None:
     """What a careful analyst would write. It is told the display's lag, and trusts every trigger."""
     import mne
     import numpy as np
-    from pyprep import PrepPipeline
+    from pyprep import NoisyChannels, PrepPipeline
     from scipy import signal
 
     mne.set_log_level("error")
+    NoisyChannels.find_bad_by_PSD = lambda _: None  # pyprep's own addition: the paper's PREP has no such test
     raw = mne.io.read_raw_bdf(recording, eog=["EXG1", "EXG2", "EXG3", "EXG4"], exclude=["Photodiode"], preload=True)
     events = mne.find_events(raw, mask=0xFF, consecutive=True, shortest_event=1)
     times_s, codes = (events[:, 0] - 0.5) / raw.info["sfreq"], events[:, 2]
@@ -53,7 +54,7 @@ def plain_script(recording: Path, out: Path, lag_s: float) -> None:
 
     hits = np.flatnonzero((codes[:-1] > 150) & (codes[:-1] < 155) & (codes[1:] == 1))
     onsets, responses = (np.rint(t * rate_hz).astype(int) for t in (times_s[hits] + lag_s, times_s[hits + 1]))
-    eog = -np.diff(raw.get_data(["EXG1", "EXG2", "EXG3", "EXG4"]), axis=0)[::2]
+    eog = -np.diff(raw.get_data(["EXG3", "EXG4", "EXG1", "EXG2"]), axis=0)[::2]
     before = round(0.2 * rate_hz)
     kept = np.array(
         [np.abs(eog[0, a - before : b + 1]).max() <= 100e-6 for a, b in zip(onsets, responses, strict=True)]
@@ -103,7 +104,7 @@ def compare(folder: Path) -> None:
     errors = ours - np.ravel(plain["erps_uv"])
     print(
         f"Response-locked ERPs: r = {np.corrcoef(ours, np.ravel(plain['erps_uv']))[0, 1]:.5f}; they differ by "
-        f"{np.sqrt(np.mean(errors**2)):.3f} µV RMS and at most {np.abs(errors).max():.3f}, of a {ours.max():.1f} µV peak"
+        f"{np.sqrt(np.mean(errors**2)):.3f} µV RMS, at most {np.abs(errors).max():.3f}; the peak is {ours.max():.1f}"
     )
     row = pd.read_table(folder / "first/eeg_participants.tsv").iloc[0]
     print(f"Trials kept: ours {row['kept']}, plain {plain['kept']}")

@@ -1,4 +1,4 @@
-"""EEG. `align` joins a recording to a log, `epochs` hands it to MNE, and `analyze` runs the looming paper's pipeline."""
+"""EEG. `align` joins a recording to a log, `epochs` hands it to MNE, and `analyze` runs the paper's pipeline."""
 
 from analysis.lazy import exports
 

@@ -117,7 +117,9 @@ def _other_session(recordings: list[Recording], log: Log, matched: int, usable: 
             f"{names} is not a recording of {log.path.name}: {matched} of its {usable} triggers with that session's "
             "codes fit the log. It belongs to another session, or is too short to tell. Check which files go together."
         )
-    codes = sorted({int(code) for each in recordings for markers in each.markers.values() for code in markers.codes})
+    codes = sorted(
+        {int(code) for each in recordings for markers in each.markers.values() for code in markers.codes} - {0}
+    )
     return OtherSession(
         f"{names} holds none of the trigger codes of {log.path.name} (it has {codes[:20] or 'no triggers'}). "
         "Check that it is that session's, or set channels.trigger to its trigger channel."

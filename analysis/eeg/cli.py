@@ -48,7 +48,7 @@ def simulate_eeg(
     participant: Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: everyone.")] = None,
     task: Annotated[str, typer.Option(help="looming, oneball, twoball, or 'all'.")] = "looming",
     rate_hz: Annotated[int, typer.Option(min=256, max=4096, help="The sampling rate.")] = 1024,
-    cpp_uv: Annotated[float, typer.Option(min=0, max=100, help="The CPP's height; 0 for none.")] = 10.0,
+    cpp_uv: Annotated[float, typer.Option(min=0, max=100, help="The CPP's height; 0 for none.")] = 20.0,
     cpp_onset_s: Annotated[float, typer.Option(min=-0.9, max=-0.05, help="When it passes 30% of that.")] = -0.25,
     mains_hz: Annotated[float, typer.Option(min=15, max=100, help="The mains frequency.")] = 50.0,
     seed: Annotated[int, typer.Option(min=0)] = 0,

@@ -8,8 +8,8 @@ channels:                       # names match in any letter case
   ignore: []                    # on the cap, but not to be used
   bad: []                       # interpolated, whatever PREP finds
   cpp: [CPz, Pz, POz, P1, P2]
-  vertical_eog: [EXG1, EXG2]    # above and below an eye; one name if it is bipolar already; [] for none
-  horizontal_eog: [EXG3, EXG4]  # left and right, likewise
+  vertical_eog: [EXG3, EXG4]    # above and below an eye; one name if it is bipolar already; [] for none
+  horizontal_eog: [EXG1, EXG2]  # left and right, likewise
   photodiode: auto              # a channel with "photo" or "diode" in its name; or a name; or null for none
   trigger: null                 # needed only if the trigger channel has an unusual name
 

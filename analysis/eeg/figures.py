@@ -37,7 +37,7 @@ def figure3(tables: Tables, settings: EegSettings) -> Figure:
     stimulus.set(title="B  Stimulus-locked", xlabel="Time from looming onset (s)", ylabel="ERP (µV)")
     stimulus.set_xlim(settings.epochs.stimulus_s[0], min(settings.epochs.stimulus_s[1], 4))
     lines, labels = stimulus.get_legend_handles_labels()
-    legend = maps.legend(lines, labels, loc="lower center", ncols=2, borderaxespad=0)
+    legend = figure.legend(lines, labels, loc="outside lower center", ncols=min(4, len(lines)), fontsize=8)
     for line in legend.get_lines():
         line.set_linewidth(2)
     plain.sharey(response)
@@ -109,11 +109,11 @@ def _draw_maps(panel: Any, maps: pd.DataFrame) -> None:
     width = 0.9 / len(moments)
     marks = {"marker": "o", "markerfacecolor": "k", "markeredgewidth": 0, "markersize": 2}
     for i, (time_s, rows) in enumerate(moments):
-        head = panel.inset_axes([i * width, 0.24, width, 0.62])
+        head = panel.inset_axes([i * width, -0.12, width, 1])
         values_uv, mask = rows["potential_uv"].to_numpy(), rows["is_cpp"].to_numpy(bool)
         image = _draw_head(head, rows[DIRECTIONS].to_numpy(), values_uv, limit_uv, mask=mask, mask_params=marks)
         head.set_title(f"{time_s:g} s".replace("-", "−"), loc="center", fontsize=8)
-    panel.figure.colorbar(image, cax=panel.inset_axes([0.92, 0.3, 0.02, 0.5])).ax.set_title("µV", fontsize=7)
+    panel.figure.colorbar(image, cax=panel.inset_axes([0.92, 0.08, 0.02, 0.6])).ax.set_title("µV", fontsize=7)
 
 
 def _draw_onsets(panel: Any, tables: Tables) -> None:
@@ -139,6 +139,7 @@ def _draw_onsets(panel: Any, tables: Tables) -> None:
 def _draw_comparison(each: Any, summed: Any, tables: Tables) -> None:
     draw_delta_aic(each, tables["eeg_onset_delta_aic"])
     each.set(title="H  Fits to onsets", xticklabels=[])
+    each.margins(y=0.15)
     sums = tables["eeg_onset_comparison"]
     summed.bar(range(len(sums)), sums["sum_delta_aic"], 0.5, color=colour(5))
     summed.vlines(range(len(sums)), sums["sum_low"], sums["sum_high"], color="k")

@@ -19,18 +19,20 @@ class Markers:
     """One channel's or stream's codes, in order of time on the recording's clock."""
 
     times_s: Floats
-    codes: Integers
+    codes: Integers  # 0 for a text that names none
     late_s: float = 0.0  # on average: a pulse shows on the first sample after it arrives
     ours: bool = False  # our LSL stream, which is stamped with the event's own time
+    texts: tuple[str, ...] = ()
 
     @classmethod
     def from_texts(cls, times_s: Floats, texts: Iterable[object], late_s: float = 0.0, ours: bool = False) -> Self:
-        """Those that name a code, as `151` and `Stimulus/S151` do."""
-        found = [_CODE.fullmatch(str(text).strip()) for text in texts]
-        codes = np.array([int(match[1]) & 0xFF if match else 0 for match in found], dtype=np.int64)
+        """`151` and `Stimulus/S151` name a code. A comment with a number in it does not."""
+        written = [str(text).strip() for text in texts]
+        codes = np.array([int(m[1]) & 0xFF if (m := _CODE.fullmatch(text)) else 0 for text in written], dtype=np.int64)
         order = np.argsort(times_s, kind="stable")
-        kept = order[codes[order] > 0]
-        return cls(np.asarray(times_s, dtype=float)[kept], codes[kept], late_s, ours)
+        return cls(
+            np.asarray(times_s, dtype=float)[order], codes[order], late_s, ours, tuple(written[i] for i in order)
+        )
 
 
 def pulses(channel: Integers) -> tuple[Integers, Integers]:

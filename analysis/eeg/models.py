@@ -86,7 +86,7 @@ def evidence_steps(design: Design, times_s: Floats, non_decision_s: Floats | flo
 
 
 def evidence_traces(looming: pd.DataFrame, settings: EegSettings, jobs: Jobs) -> pd.DataFrame:
-    """Response-locked means over participants, of the model fitted to each one's key presses and of its second stage."""
+    """Response-locked means over participants, of the model fitted to their key presses and of its second stage."""
     work = [(own[FIT_COLUMNS].reset_index(drop=True), settings) for _, own in looming.groupby("participant")]
     tables = [pd.DataFrame(each) for each in jobs.map("Tracing model evidence", _cached_traces, work)]
     return pd.concat(tables).groupby([*APPROACH_COLUMNS, "time_s"], as_index=False).mean()

@@ -49,7 +49,10 @@ def find_onsets(trials: pd.DataFrame, signal: Signal, settings: Onsets) -> tuple
             reason = f"no clear CPP: Cohen's d is not above {settings.min_effect:g}"
         elif not all(valid):
             reason = "a condition has no group of trials with a valid onset"
-        people.append({"participant": participant, "cohens_d": effect, "no_onsets": reason})
+        # Noise makes the last crossing late. The average of all trials has the least, and so shows by how much.
+        whole_s = _onset(times_s, values_uv[own.index].mean(axis=0), 0, settings)["relative_onset_s"]
+        found = {"cohens_d": effect, "average_onset_s": np.nan if reason else whole_s, "no_onsets": reason}
+        people.append({"participant": participant} | found)
         rows += [group | {"used": reason is None and group["invalid"] is None} for group in mine]
     columns = ["participant", *APPROACH_COLUMNS, "group", "mean_response_s", "peak_uv", "relative_onset_s", "onset_s"]
     table = pd.DataFrame(rows, columns=[*columns, "invalid", "used", "members"]).astype({"used": bool})

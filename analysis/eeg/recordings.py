@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -53,14 +54,14 @@ def open_recordings(source: Source, channels: Channels) -> list[Recording]:
 
 
 def read_events(recording: Source, settings: SettingsSource = None) -> pd.DataFrame:
-    """Every trigger in a recording: `recording`, `channel` (or stream), `time_s` and `code`."""
+    """Every trigger and marker: `recording`, `channel` (or stream), `time_s`, and its `code`, `text` or both."""
     rows = [
-        (each.name, name, time_s, code)
+        (each.name, name, time_s, code or None, text)
         for each in open_recordings(recording, load_settings(settings).channels)
         for name, markers in each.markers.items()
-        for time_s, code in zip(markers.times_s, markers.codes, strict=True)
+        for time_s, code, text in zip_longest(markers.times_s, markers.codes, markers.texts)
     ]
-    return pd.DataFrame(rows, columns=["recording", "channel", "time_s", "code"])
+    return pd.DataFrame(rows, columns=["recording", "channel", "time_s", "code", "text"]).astype({"code": "Int64"})
 
 
 def parts_of(path: Path) -> list[Path]:

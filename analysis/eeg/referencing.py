@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import mne
 import numpy as np
 from mne.channels.interpolation import _make_interpolation_matrix as spline_matrix
+from numpy.typing import NDArray
 from scipy import signal
 
 from analysis.eeg import filters
@@ -51,25 +52,25 @@ def robust_reference(
     data_uv: Singles, rate_hz: float, edges: Integers, directions: Floats, known: Findings, ransac: bool, seed: int
 ) -> Reference:
     """`known` holds the channels that are bad from the outset."""
-    detector = Detector(data_uv, rate_hz, edges, directions, ransac, seed)
+    detector = Detector(data_uv, rate_hz, edges, directions, seed)
     known = known | {"flat": detector.flat() - set().union(*known.values())}
     skipped = set().union(*known.values())
     interpolation(directions, skipped)  # refuses if too few are left
-    first = detector.find(None, skipped)
+    first = detector.find(None, skipped, ransac=False)
     unusable = known | {"low signal-to-noise": first["high-frequency noise"] & first["low correlation"]}
     usable = [i for i in range(len(data_uv)) if not any(i in channels for channels in unusable.values())]
 
     def mean_without(bad: set[int]) -> Floats:
         return np.asarray(interpolation(directions, bad)[usable].mean(axis=0))
 
-    bad = skipped.union(*(found := detector.find(detector.median(usable), skipped)).values())
+    bad = skipped.union(*detector.find(detector.median(usable), skipped, ransac).values())
     for _ in range(_MAX_ITERATIONS + 1):
-        found = detector.find(detector.weighted(mean_without(bad)), skipped)
+        found = detector.find(detector.weighted(mean_without(bad)), skipped, ransac)
         before, bad = bad, bad.union(*found.values())
         if bad == before:
             break
     # Channels that looked bad only under an early, poor reference get another hearing under the final one.
-    found = detector.find(detector.weighted(interpolation(directions, bad).mean(axis=0)), skipped) | unusable
+    found = detector.find(detector.weighted(interpolation(directions, bad).mean(axis=0)), skipped, ransac) | unusable
     bad = set().union(*found.values())
     matrix = interpolation(directions, bad)
     return Reference(matrix - matrix.mean(axis=0), {i: [t for t in found if i in found[t]] for i in sorted(bad)})
@@ -78,11 +79,9 @@ def robust_reference(
 class Detector:
     """PREP's tests for bad channels, on all of the recording, under any reference."""
 
-    def __init__(
-        self, data_uv: Singles, rate_hz: float, edges: Integers, directions: Floats, ransac: bool, seed: int
-    ) -> None:
+    def __init__(self, data_uv: Singles, rate_hz: float, edges: Integers, directions: Floats, seed: int) -> None:
         self._rate_hz, self._edges, self._directions = rate_hz, edges, directions
-        self._ransac, self._seed, self._step = ransac, seed, max(1, int(rate_hz // _SMOOTH_RATE_HZ))
+        self._seed, self._step = seed, max(1, int(rate_hz // _SMOOTH_RATE_HZ))
         detrend = mne.filter.create_filter(None, rate_hz, 1.0, None, verbose="error")
         taps = 2 * round(50 * rate_hz / 512) + 1
         once = signal.firwin(taps, 47.5, fs=rate_hz) if rate_hz > 100 else np.ones(1)
@@ -107,7 +106,7 @@ class Detector:
     def weighted(self, weights: Floats) -> Singles:
         return np.asarray(weights.astype(np.float32) @ self._detrended)
 
-    def find(self, reference: Singles | None, skipped: set[int]) -> Findings:
+    def find(self, reference: Singles | None, skipped: set[int], ransac: bool) -> Findings:
         """The channels that fail each test once `reference` is subtracted."""
         reference = np.zeros_like(self._detrended[0]) if reference is None else reference
         rows = np.array([i for i in range(len(self._smooth)) if i not in skipped])
@@ -129,9 +128,9 @@ class Detector:
         excess = noisiness - np.median(noisiness)
         failed["high-frequency noise"] = (excess > _MAX_Z * 1.4826 * np.median(np.abs(excess))) & (self._rate_hz > 100)
         size = round(_RANSAC_SHARE * len(rows))
-        if self._ransac and 3 < size < sound.sum():
+        if ransac and 3 < size < sound.sum():
             failed["unlike its neighbours"] = unlike = np.zeros(len(rows), dtype=bool)
-            unlike[sound] = self._unpredictable(slow[sound], self._directions[rows[sound]], size) > _RANSAC_BAD_WINDOWS
+            unlike[sound] = self._unpredictable(slow[sound], self._directions[rows[sound]], size)
         return {test: set(rows[mask].tolist()) for test, mask in failed.items()}
 
     def _windows(self, slow: Singles, length_s: float) -> Singles:
@@ -148,20 +147,28 @@ class Detector:
             poor.append(np.quantile(correlations, 0.98, axis=2, method="hazen") < _MIN_CORRELATION)
         return np.asarray(np.concatenate(poor).mean(axis=0))
 
-    def _unpredictable(self, slow: Singles, directions: Floats, size: int) -> Floats:
-        """The share of windows in which a channel is unlike the median of what random sets of channels predict."""
+    def _unpredictable(self, slow: Singles, directions: Floats, size: int) -> NDArray[np.bool_]:
+        """Whether a channel is too often unlike the median of what random sets of channels predict for it."""
         generator, count = np.random.default_rng(self._seed), len(slow)
         splines = np.zeros((count, count, _RANSAC_DRAWS), dtype=np.float32)  # [from, to, draw]
         for draw in range(_RANSAC_DRAWS):
             chosen = generator.choice(count, size, replace=False)
             splines[chosen, :, draw] = spline_matrix(directions[chosen], directions).T
         windows, poor = self._windows(slow, _RANSAC_WINDOW_S), np.zeros(count)
-        for window in windows:
-            predictions = (window.T @ splines.reshape(count, -1)).reshape(-1, count, _RANSAC_DRAWS)
-            predictions.sort()
-            median = predictions[:, :, _RANSAC_DRAWS // 2 - 1] + predictions[:, :, _RANSAC_DRAWS // 2]
-            poor += (_standardized(window) * _standardized(median.T)).sum(axis=1) < _RANSAC_CORRELATION
-        return poor / len(windows)
+        allowed = _RANSAC_BAD_WINDOWS * len(windows)
+        for done, window in enumerate(windows):
+            # A channel is tested only for as long as the windows that remain could change its verdict.
+            undecided = np.flatnonzero((poor <= allowed) & (poor + len(windows) - done > allowed))
+            if not len(undecided):
+                break
+            medians, weights = [], splines[:, undecided].reshape(count, -1)
+            for first in range(0, window.shape[1], 128):  # these stay in the processor's cache
+                predictions = (window[:, first : first + 128].T @ weights).reshape(-1, len(undecided), _RANSAC_DRAWS)
+                predictions.sort()
+                medians.append(predictions[:, :, _RANSAC_DRAWS // 2 - 1] + predictions[:, :, _RANSAC_DRAWS // 2])
+            correlations = (_standardized(window[undecided]) * _standardized(np.vstack(medians).T)).sum(axis=1)
+            poor[undecided] += correlations < _RANSAC_CORRELATION
+        return poor > allowed
 
 
 def _standardized(values: Singles) -> Singles:

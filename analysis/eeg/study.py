@@ -49,8 +49,8 @@ _PUBLISHED = {
     "onsets analysed": 445,
     "largest difference in onset between conditions (ms)": 22,
     "upper 95% limit of that difference (ms)": 79,
-    "effect of condition on onset: F against the residual": 1.94,
-    "effect of condition on onset: p against the residual": 0.133,
+    "effect of condition on onset: F": 1.94,
+    "effect of condition on onset: p": 0.133,
     "summed ΔAIC of fits to onsets, T → A": -81.4,
     "summed ΔAIC of fits to onsets, A → AV": -31.0,
 }
@@ -167,6 +167,7 @@ def _add_onsets(
         return summary
     tables["eeg_onset_conditions"] = means = onsets.condition_means(used)
     summary["CPP onset from the response (ms)"] = 1000 * means["relative_onset_s"].mean()
+    summary["the same, in each participant's average of all trials (ms)"] = 1000 * people["average_onset_s"].mean()
     if len(means) > 1:
         largest_s = np.ptp(means["relative_onset_s"])
         upper_s = np.percentile(onsets.largest_differences(used, options.resamples, settings.seed), 97.5)
@@ -175,9 +176,8 @@ def _add_onsets(
         summary |= {
             "largest difference in onset between conditions (ms)": 1000 * largest_s,
             "upper 95% limit of that difference (ms)": 1000 * upper_s,
+            "effect of condition on onset: F": test["F"].max(),
             "effect of condition on onset: p": test["p"].max(),
-            "effect of condition on onset: F against the residual": test["F_residual"].max(),
-            "effect of condition on onset: p against the residual": test["p_residual"].max(),
         }
     if options.models:
         notes += [

@@ -21,7 +21,7 @@ from protocols.layout import SessionPaths
 Singles = NDArray[np.float32]
 
 LABEL = "SIMULATED"
-_SOURCES = 40
+_SOURCES = 26
 _LEAD_S = 3.0  # before the first trigger and after the last
 _PULSE_S, _FLASH_S, _BLINK_S, _CPP_FALL_S = 0.008, 0.05, 0.3, 0.25
 _ONSET_PHASE = math.acos(1 - 2 * 0.3) / math.pi  # how far into a raised cosine's rise it passes 30%
@@ -41,7 +41,7 @@ def simulate_recording(
     path: str | os.PathLike[str] | None = None,
     *,
     rate_hz: int = 1024,
-    cpp_uv: float = 10.0,
+    cpp_uv: float = 20.0,
     cpp_onset_s: float = -0.25,
     bad_channel: str = "C5",
     blink_share: float = 0.1,
@@ -126,7 +126,8 @@ def _signal(name: str, values_uv: Any, rate_hz: int) -> Any:
 def _head(generator: np.random.Generator) -> tuple[list[str], Singles]:
     """Channel names, and how much of each source they see: background, eyes up, eyes sideways, CPP and mains."""
     cap = mne.channels.make_standard_montage("biosemi64").get_positions()["ch_pos"]
-    eyes = {"EXG1": (-0.35, 0.9, -0.2), "EXG2": (-0.35, 0.8, -0.6), "EXG3": (-0.7, 0.6, -0.4), "EXG4": (0.7, 0.6, -0.4)}
+    beside = {"EXG1": (-0.7, 0.6, -0.4), "EXG2": (0.7, 0.6, -0.4)}
+    eyes = beside | {"EXG3": (-0.35, 0.9, -0.2), "EXG4": (-0.35, 0.8, -0.6)}  # above and below the left eye
     names, places = [*cap, *eyes], np.array([*cap.values(), *eyes.values()])
     places /= np.linalg.norm(places, axis=1, keepdims=True)
 
@@ -137,9 +138,10 @@ def _head(generator: np.random.Generator) -> tuple[list[str], Singles]:
     height, turn = np.linspace(0.98, -0.5, _SOURCES), 2.39996 * np.arange(_SOURCES) + generator.uniform(0, 6)
     centres = np.column_stack([np.sqrt(1 - height**2) * np.cos(turn), np.sqrt(1 - height**2) * np.sin(turn), height])
     background = np.column_stack([generator.uniform(4, 7) * patch(centre, 3) for centre in centres])
+    background[64:] *= 0.4  # the face is far from the brain
     upward = 0.6 * patch(np.array([0, 1, -0.1]), 3)
     sideways = 0.5 * (patch(np.array([-0.7, 0.6, -0.4]), 4) - patch(np.array([0.7, 0.6, -0.4]), 4))
-    upward[64:], sideways[64:] = (0.7, -0.3, 0.05, 0.05), (0.1, 0.1, 0.5, -0.5)
+    upward[64:], sideways[64:] = (0.05, 0.05, 0.7, -0.3), (0.5, -0.5, 0.1, 0.1)
     cpp = patch(cap["Pz"], 3)
     cpp /= cpp[[names.index(name) for name in ("CPz", "Pz", "POz", "P1", "P2")]].mean() - cpp[:64].mean()
     mains = generator.uniform(3, 15, len(names))
