@@ -11,7 +11,7 @@ import pandas as pd
 
 from analysis import original_study, plain_tables, plausibility
 from analysis.logs import Columns, read_log
-from analysis.tables import SUFFIXES, read_table
+from analysis.tables import SUFFIXES, Table, read_table
 from protocols.errors import DataWarning, UserError
 from protocols.layout import SessionPaths
 
@@ -33,7 +33,7 @@ def load_sessions(path: Paths, allow_mixed: bool = False) -> pd.DataFrame:
     paths = as_paths(path)
     notes: list[str] = []
     files = {file.resolve(): file for each in paths for file in _find(each)}.values()
-    trials = _joined([_read(file, notes) for file in files])
+    trials = _joined([_read(table, notes) for file in files for table in _tables(file)])
     if trials.empty:
         raise UserError(f"No trial was finished in {', '.join(map(str, paths))}.")
     simulated = trials["source"] != "human"
@@ -87,14 +87,20 @@ def _tables_under(folder: Path) -> Iterator[Path]:
                 yield Path(parent, name)
 
 
-def _read(file: Path, notes: list[str]) -> Columns:
+def _tables(file: Path) -> list[Table]:
     table = read_table(file, ("trial_type", plain_tables.TELLTALE, original_study.TELLTALE))
+    # What load_sessions gives holds several tasks, and may come back to it.
+    return table.split_by("task") if "task" in table and "trial_type" in table and len(table) else [table]
+
+
+def _read(table: Table, notes: list[str]) -> Columns:
+    file = table.path
     if original_study.TELLTALE in table:
         columns = original_study.read_original(table)
-    elif plain_tables.TELLTALE in table and (SessionPaths.of(file) is None and "participant" in table):
+    elif plain_tables.TELLTALE in table and not all(
+        name in table for name in ("trial_type", "dropped_frames", "source")
+    ):
         columns = plain_tables.read_plain(table)
-    elif plain_tables.TELLTALE in table and "onset" not in table:
-        raise UserError(f"{file} has no column 'participant'. Add it.")
     else:
         table, columns = read_log(table, notes.append)
     plausibility.check(table, columns)

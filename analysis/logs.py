@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from analysis.tables import Table
-from protocols.columns import SOURCE, count_balls, task_name, trial_columns
+from protocols.columns import SOURCE, ball_column, count_balls, task_name, trial_columns
 from protocols.layout import SessionPaths, read_sidecar
 from protocols.text import read_text
 
@@ -27,6 +27,8 @@ def read_log(table: Table, note: Callable[[str], None]) -> tuple[Table, Columns]
 
     paths = SessionPaths.of(path)
     balls = count_balls(table)
+    while balls and len(table) and np.isnan(table.numbers(ball_column("ideal_ttc_s", balls))).all():
+        balls -= 1  # a column that belongs to another task in the same table
     columns: Columns = {
         "participant": paths.participant
         if paths

@@ -55,6 +55,15 @@ class Table:
     def without_last_row(self) -> "Table":
         return Table(self.path, {name: cells[:-1] for name, cells in self.cells.items()}, self.lines[:-1], self.names)
 
+    def split_by(self, name: str) -> list["Table"]:
+        """A table for each value of a column."""
+        values, parts = self.texts(name), []
+        for value in dict.fromkeys(values):
+            rows = [i for i, each in enumerate(values) if each == value]
+            cells = {key: [column[i] for i in rows] for key, column in self.cells.items()}
+            parts.append(Table(self.path, cells, [self.lines[i] for i in rows], self.names))
+        return parts
+
     def texts(self, name: str) -> list[str]:
         return [cell.strip() for cell in self._column(name)]
 

@@ -105,7 +105,7 @@ class _Reader:
             return self._mapping(node, location)
         try:
             return self._yaml.constructor.construct_object(node)
-        except ValueError as error:
+        except (ValueError, LookupError) as error:
             raise self._error(line, f"cannot read '{node.value:.60}' ({error}). Put text in quotes.") from None
 
     def _mapping(self, node: MappingNode, location: Location) -> dict[str, Any]:

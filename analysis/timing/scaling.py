@@ -14,7 +14,7 @@ MEASURES = {
 }
 MIN_PARTICIPANTS = 5  # to resample them; with fewer, their cells are resampled
 
-_COARSE = np.linspace(-2, 6, 33)
+_COARSE = np.linspace(-1, 5, 49)
 
 
 class PowerLaw:

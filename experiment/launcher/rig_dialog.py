@@ -87,6 +87,7 @@ class RigDialog(QDialog):
             for widget in (each.device, each.port, each.baud, each.latches, *each.findChildren(type(each.test))):
                 self.setTabOrder(before, widget)
                 before = widget
+        added.show()
         added.device.setFocus()
         return added
 

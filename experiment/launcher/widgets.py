@@ -108,7 +108,8 @@ def add_field(form: QFormLayout, label: str, field: QWidget, *beside: Item, belo
     message, caption = Text(), QLabel(label)
     message.hide()
     caption.setBuddy(field)
-    caption.setMinimumHeight(28)
+    caption.setFixedHeight(28)
+    field.setMinimumHeight(max(field.minimumHeight(), 28))
     field.setAccessibleName(label.replace("&", ""))
     form.addRow(caption, column(row(field, *beside), *([below] if below else []), message, spacing=4))
     return message
