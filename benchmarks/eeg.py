@@ -1,10 +1,11 @@
 """One SIMULATED participant's EEG: our pipeline beside a plain MNE and pyprep script with the same steps.
 
-    python benchmarks/eeg.py [--minutes 40] [--rate-hz 1024]
+    python benchmarks/eeg.py [--minutes 40] [--rate-hz 1024]    # on Linux or macOS
 
 Each runs in a fresh process with one thread, imports included. Ours also does what the script does not: it joins
 the recording to the log, runs the statistics, fits the models and draws the figures. The joint ABC is left out,
-as its cost does not depend on the recording and is shared by all participants.
+as its cost does not depend on the recording and is shared by all participants. On a fresh install the first
+run includes compiling the model solver.
 """
 
 import argparse
@@ -113,7 +114,7 @@ def compare(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--minutes", type=float, default=40, help="length of the recording; at least 8")
+    parser.add_argument("--minutes", type=float, default=40, help="length of the recording")
     parser.add_argument("--rate-hz", type=int, default=1024)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

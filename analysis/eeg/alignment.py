@@ -153,7 +153,8 @@ def _pieces(index: int, recording: Recording, channel: str, markers: Markers, ro
         # the end of the outermost trial that it has a trigger of, or of the stretch.
         same_run = [other for other in chains if sent.part[other.sent[0]] == sent.part[chain.sent[0]]]
         firsts = [other.seen[0] for other in same_run if stretches[other.seen[0]] == stretch]
-        own_s = pd.concat([matched, rows[rows["trial"].isin(matched["trial"].dropna())]])["event_s"]
+        own = rows["trial"].isin(matched["trial"].dropna()) & (rows["run"] == sent.part[chain.sent[0]])
+        own_s = pd.concat([matched, rows[own]])["event_s"]
         low_s, high_s = matched["event_s"].min(), matched["event_s"].max()
         if chain.seen[0] == min(firsts):
             low_s = max(own_s.min(), log_s[0] - (recorded_s[0] - edges_s[stretch]))

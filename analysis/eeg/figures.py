@@ -47,7 +47,8 @@ def figure3(tables: Tables, settings: EegSettings) -> Figure:
     ):
         _draw_conditions(panel, erps[erps["signal"] == name], "erp_uv", linewidth=0.9)
         dots_s = tests["time_s"][(tests["signal"] == name) & tests["significant"]]
-        panel.plot(dots_s, np.full(len(dots_s), 0.03), "k.", markersize=2.5, transform=panel.get_xaxis_transform())
+        along_bottom = {"transform": panel.get_xaxis_transform(), "clip_on": False, "in_layout": False}
+        panel.plot(dots_s, np.full(len(dots_s), 0.03), "k.", markersize=2.5, **along_bottom)
         panel.set(title=title, xlabel=_FROM_RESPONSE, ylabel="ERP (µV)")
         panel.margins(y=0.1)
     _draw_evidence(evidence, tables, "evidence", f"E  Model {settings.evidence.model}", "Evidence")
@@ -125,8 +126,8 @@ def _draw_onsets(panel: Any, tables: Tables) -> None:
         heights = i + generator.uniform(-0.28, 0.28, len(rows))
         panel.plot(rows["relative_onset_s"], heights, "o", color=colour(i), alpha=0.55, markersize=3, markeredgewidth=0)
         panel.plot(mean_s, i, "k|", markersize=13, markeredgewidth=1.5)
-    if len(effect := tables.get("eeg_onset_effect", ())):
-        largest_s, upper_s = effect.iloc[0][["largest_difference_s", "upper_limit_s"]]  # type: ignore[union-attr]
+    if (effect := tables.get("eeg_onset_effect")) is not None and len(effect):
+        largest_s, upper_s = effect.iloc[0][["largest_difference_s", "upper_limit_s"]]
         for length_s, shade in ((upper_s, "#bbbbbb"), (largest_s, "k")):
             panel.hlines(len(numbers), means_s.min(), means_s.min() + length_s, color=shade, linewidth=3)
         text = f"Largest difference {1000 * largest_s:.0f} ms,\nupper limit {1000 * upper_s:.0f} ms"

@@ -30,8 +30,8 @@ def assign(
 ) -> tuple[dict[Path, list[Path]], list[str]]:
     """Each log's recordings, and notes on those that are left over.
 
-    A file goes by the `sub-` and `ses-` in its name. If that does not settle it, it goes by its triggers. Its `task-`
-    is not trusted to be complete: one file may hold several tasks, and the join passes over those of other tasks.
+    A file goes by the `sub-` and `ses-` in its name. If that does not settle it, it goes by its triggers. One that is
+    named for another task may hold this one too, and is used unless some file is named for this one.
     """
     sessions = {log: paths for log in logs if (paths := SessionPaths.of(log))}
     found: dict[Path, list[Path]] = {log: [] for log in logs}
@@ -54,6 +54,10 @@ def assign(
         else:
             for log in fitting:
                 found[log].append(file)
+    for log, files in found.items():
+        tasks = [re.findall(r"task-([a-z0-9]+)", file.name.lower()) for file in files]
+        if ["looming"] in tasks:
+            found[log] = [file for file, task in zip(files, tasks, strict=True) if task in ([], ["looming"])]
     return found, notes
 
 

@@ -112,7 +112,7 @@ def _best_chain(sent: Sequence, seen: Sequence, rows: Integers, columns: Integer
     order = np.argsort(keys)
     i, j, keys = i[order], j[order], keys[order]
     ends = np.searchsorted(keys, keys + 2 * TOLERANCE_S)
-    votes, chains = ends - np.arange(len(keys)), []
+    votes, chains = ends - np.arange(len(keys)), list[Chain]()
     while len(chains) < _SEEDS and votes.max() >= 3:
         seed = slice(first := int(votes.argmax()), ends[first])
         chains.append(chain := _grow(sent, seen, rows, columns, i[seed], j[seed]))

@@ -106,7 +106,7 @@ def largest_differences(used: pd.DataFrame, resamples: int, seed: int) -> Floats
         means_s = (totals_s / np.maximum(sizes, 1)).sum(axis=1) / np.where(present, present, np.nan)
         return np.asarray(np.nanmax(means_s, axis=1) - np.nanmin(means_s, axis=1))
 
-    return bootstrap(len(counts), statistic, resamples, seed)
+    return np.asarray(bootstrap(len(counts), statistic, resamples, seed))
 
 
 def sensitivity(trials: pd.DataFrame, signal: Signal, plain: Signal, settings: Onsets) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,7 @@ def quality_tables(sessions: Sessions) -> dict[str, pd.DataFrame]:
         if "problem" in step:
             continue
         who = {"participant": participant, "session": session}
-        pieces += [who | piece for piece in step["alignment"]]
+        pieces += [who | piece | {"recording": Path(piece["recording"]).name} for piece in step["alignment"]]
         cpp = set(np.array(step["channels"])[step["is_cpp"]])
         channels += [
             (*who.values(), name, "interpolated", why, name in cpp) for name, why in step["bad_channels"].items()

@@ -13,7 +13,7 @@ from analysis.eeg.channels import Cap, find_cap
 from analysis.eeg.filters import Singles
 from analysis.eeg.markers import Floats, Integers
 from analysis.eeg.recordings import Recording
-from analysis.eeg.referencing import Reference, robust_reference
+from analysis.eeg.referencing import Reference, dropouts, robust_reference
 from analysis.eeg.settings import EegSettings
 from protocols.errors import UserError
 
@@ -72,19 +72,20 @@ def preprocess(recordings: list[Recording], trials: pd.DataFrame, settings: EegS
     if broken := gaps & set(cap.rows([*settings.channels.vertical_eog, *settings.channels.horizontal_eog])):
         raise UserError(f"The EOG channel {cap.names[min(broken)]} has missing values. Set another in its place.")
     data_uv[sorted(gaps)] = 0
+    known = {"missing values": gaps, "dropouts": dropouts(data_uv[:scalp], rate_hz) - gaps}
     for row in data_uv:
         row[:] = filters.apply(notch, row, edges)
 
     marked = {
         i for each, own, _ in spans for i in range(scalp) if each.raw.ch_names[own.picks[i]] in each.raw.info["bads"]
     }
-    known = {"missing values": gaps, "marked as bad": marked | set(cap.rows(settings.channels.bad))}
+    known["marked as bad"] = marked | set(cap.rows(settings.channels.bad))
     reference = robust_reference(data_uv[:scalp], rate_hz, edges, cap.directions, known, options.ransac, settings.seed)
 
     weights = np.bincount(cap.rows(settings.channels.cpp), minlength=scalp) / len(settings.channels.cpp)
     lowpass = filters.lowpass(options, rate_hz)
     plain_uv = filters.apply(lowpass, (weights @ reference.matrix).astype(np.float32) @ data_uv[:scalp], edges)
-    bandpass = np.convolve(lowpass, filters.highpass(options, rate_hz))
+    bandpass = np.convolve(lowpass, filters.highpass(options, rate_hz)).astype(float)
     for row in data_uv:
         row[:] = filters.apply(bandpass, row, edges)
     origins = [(each.name, first / recorded_hz) for each, _, (first, _) in spans]

@@ -23,7 +23,7 @@ _MAX_Z = 5.0
 _MIN_CORRELATION, _MAX_BAD_SECONDS = 0.4, 0.01
 _RANSAC_DRAWS, _RANSAC_SHARE, _RANSAC_WINDOW_S, _RANSAC_CORRELATION, _RANSAC_BAD_WINDOWS = 50, 0.25, 5, 0.75, 0.4
 _MAX_ITERATIONS = 4
-_FLAT_UV = 1e-3
+_FLAT_UV, _STILL_UV = 1e-3, 0.05
 _SMOOTH_RATE_HZ = 125  # enough for a signal that has nothing above 50 Hz
 
 
@@ -48,12 +48,20 @@ def interpolation(directions: Floats, bad: set[int]) -> Floats:
     return matrix
 
 
+def dropouts(data_uv: Singles, rate_hz: float) -> set[int]:
+    """Channels that too often hold one value, as a loose or saturated lead does. Any filter would hide that."""
+    size = min(int(rate_hz), data_uv.shape[1])
+    still = np.array([np.ptp(row[: len(row) // size * size].reshape(-1, size), axis=1) < _STILL_UV for row in data_uv])
+    alone = still & (still.mean(axis=0) < 0.5)  # if most are still, it is the amplifier
+    return set(np.flatnonzero(alone.mean(axis=1) > _MAX_BAD_SECONDS).tolist())
+
+
 def robust_reference(
     data_uv: Singles, rate_hz: float, edges: Integers, directions: Floats, known: Findings, ransac: bool, seed: int
 ) -> Reference:
     """`known` holds the channels that are bad from the outset."""
     detector = Detector(data_uv, rate_hz, edges, directions, seed)
-    known = known | {"flat": detector.flat() - set().union(*known.values())}
+    known = known | {"flat": detector.flat()}
     skipped = set().union(*known.values())
     interpolation(directions, skipped)  # refuses if too few are left
     first = detector.find(None, skipped, ransac=False)
@@ -90,10 +98,6 @@ class Detector:
         for i, row in enumerate(data_uv):
             self._detrended[i] = filters.apply(detrend, row, edges)
             self._smooth[i] = filters.apply(self._kernel, self._detrended[i], edges)
-        # A lead that is off or saturated repeats one value, which the filters would hide.
-        seconds = data_uv[:, : data_uv.shape[1] // int(rate_hz) * int(rate_hz)]
-        still = np.array([np.ptp(row.reshape(-1, int(rate_hz)), axis=1) < _FLAT_UV for row in seconds])
-        self._still = (still & (still.mean(axis=0) < 0.5)).mean(axis=1)
 
     def flat(self) -> set[int]:
         return {i for i, row in enumerate(self._detrended) if _mad(row) < _FLAT_UV}
@@ -122,7 +126,6 @@ class Detector:
         failed = {
             "deviant amplitude": np.abs(amplitude - np.median(amplitude)) > _MAX_Z * spread,
             "low correlation": self._uncorrelated(slow) > _MAX_BAD_SECONDS,
-            "dropouts": self._still[rows] > _MAX_BAD_SECONDS,
         }
         sound = ~np.any(list(failed.values()), axis=0)
         excess = noisiness - np.median(noisiness)

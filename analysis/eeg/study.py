@@ -72,7 +72,7 @@ def analyze(
     places = [Path(each) for each in ([recordings] if isinstance(recordings, str | os.PathLike) else recordings)]
     files, notes = assign(list(logs.values()), places or [Path(data)] * Path(data).is_dir(), chosen.channels)
     if not any(files.values()):
-        found = " ".join(notes) or f"There is no {', '.join(SUFFIXES)} file in {', '.join(map(str, places or [data]))}."
+        found = " ".join(notes) or f"There is no {', '.join(SUFFIXES)} file in {', '.join(map(str, places)) or data}."
         raise UserError(f"{found} Name the recordings, or run 'analyze-sessions simulate-eeg' for simulated sessions.")
     reduced = reduce_sessions({log: own for log, own in files.items() if own}, chosen, jobs)
     sessions: dict[tuple[str, str], Step] = {

@@ -9,7 +9,7 @@ from scipy import signal
 from analysis.eeg import filters, load_settings
 from analysis.eeg.channels import find_cap
 from analysis.eeg.ocular import find_components
-from analysis.eeg.referencing import Detector, interpolation, robust_reference
+from analysis.eeg.referencing import Detector, dropouts, interpolation, robust_reference
 from protocols.errors import UserError
 from tests.eeg.helpers import changed
 
@@ -105,6 +105,12 @@ def test_the_reference_is_mnes_once_the_planted_faults_are_interpolated(faulty):
     assert np.abs(reference.matrix @ data_uv - raw.interpolate_bads().set_eeg_reference().get_data()).max() < 0.01
     with pytest.raises(UserError, match="too many"):
         robust_reference(data_uv, 256, edges, cap.directions, {"marked as bad": set(range(40))}, True, 0)
+
+
+def test_a_lead_that_drops_out_is_found_but_a_gap_in_all_is_no_channels_fault():
+    data_uv = np.random.default_rng(0).normal(0, 10, (8, 10_000)).astype(np.float32)
+    data_uv[3, 500:850], data_uv[:, 4000:5000] = 262_143, 0
+    assert dropouts(data_uv, 100) == {3}
 
 
 def test_ica_takes_out_the_eye_and_leaves_the_rest():

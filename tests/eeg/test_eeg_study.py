@@ -141,6 +141,12 @@ def test_a_recording_with_any_name_is_found_by_its_triggers(looming_log, other_l
     assert "tuesday" in notes[0]
 
 
+def test_files_named_for_other_tasks_are_used_only_if_none_is_named_for_looming(looming_log, tmp_path):
+    for task in ("oneball", "looming"):
+        (path := tmp_path / f"sub-01_ses-1_task-{task}_eeg.bdf").touch()
+        assert assign([looming_log.path], [tmp_path], load_settings().channels)[0][looming_log.path] == [path.resolve()]
+
+
 def test_the_simulator_spares_people_and_real_recordings(ball_log, tmp_path):
     (tmp_path / "real.bdf").write_bytes(b"\xffBIOSEMI")
     with pytest.raises(UserError, match="not a simulated recording"):
