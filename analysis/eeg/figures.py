@@ -182,6 +182,8 @@ def participants(erps: pd.DataFrame, accounts: pd.DataFrame) -> Figure:
         panel.set_title(f"{name}: d = {known['cohens_d'][name]:.2f}" + ("" if known["onsets"][name] else ", no onsets"))
     for panel in axes[len(people) :]:
         panel.remove()
+    for panel in axes[len(people) - columns : len(people)]:
+        panel.tick_params(labelbottom=True)
     axes[0].legend(loc="upper left", handlelength=1, fontsize=6, labelspacing=0.2)
     figure.supxlabel(_FROM_RESPONSE, fontsize=8)
     figure.supylabel("ERP (µV)", fontsize=8)

@@ -1,5 +1,6 @@
 import mne
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -164,3 +165,20 @@ def test_preprocessed_epochs_with_another_mains_frequency(ball_log, ball_truth):
     assert np.abs(values.mean(axis=1)).max() < 1e-10
     assert np.abs((values * np.exp(2j * np.pi * 60 * found.times)).mean(axis=2)).mean() < 0.1e-6
     assert abs(found.times[values[:, found.ch_names.index("Pz")].mean(axis=0).argmax()]) < 0.1
+
+
+@pytest.mark.filterwarnings("ignore:These trials were not recorded whole")
+@pytest.mark.parametrize("preprocessed", [False, True])
+def test_split_files_give_the_epochs_of_the_whole(ball_log, ball_truth, tmp_path, preprocessed):
+    raw, parts = mne.io.read_raw(ball_truth["path"]), [tmp_path / "b_raw.fif", tmp_path / "a_raw.fif"]
+    raw.copy().crop(42).save(parts[0])
+    raw.copy().crop(0, 40).save(parts[1])
+    chosen = changed(preprocessing={"ransac": False}, channels={"photodiode": None, "bad": ["Fp1", "Fpz", "Fp2"]})
+    whole, split = (
+        epochs(each, ball_log.path, "response", -0.5, 0.5, preprocessed=preprocessed, settings=chosen)
+        for each in (raw, parts)
+    )
+    assert split.metadata["recording"].nunique() == 2
+    rows = pd.Index(whole.metadata["trial"]).get_indexer(split.metadata["trial"])
+    for ours, expected in zip(split.get_data("Pz")[:, 0], whole.get_data("Pz")[rows, 0], strict=True):
+        assert np.corrcoef(ours, expected)[0, 1] > 0.9  # an event may be rounded to the next sample
