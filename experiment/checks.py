@@ -46,7 +46,8 @@ def timing_checks(pacer: "Pacer", settings: ScreenSettings) -> Iterator[Check]:
         )
         return
     message = f"The refresh rate measures {measured_hz:.2f} Hz, and the rig says {settings.refresh_hz:g} Hz."
-    if abs(measured_hz / settings.refresh_hz - 1) > RATE_TOLERANCE:
+    # Software pacing sets the rate itself, so there the only question is whether the computer keeps up.
+    if abs(measured_hz / settings.refresh_hz - 1) > (RATE_TOLERANCE if settings.vsync else 0.25):
         fix = "Set the rate in the system's display settings (and do not mirror screens), or correct refresh_hz."
         yield Check("refresh rate", "failed", message, fix)
         return
@@ -56,7 +57,7 @@ def timing_checks(pacer: "Pacer", settings: ScreenSettings) -> Iterator[Check]:
     message = f"Frame intervals vary by {sd_ms:.2f} ms (SD), and {late:.0%} of frames were late."
     if late or sd_ms > 1:
         fix = "Close other programs, plug in the mains, and turn off desktop effects."
-        yield Check("frame jitter", "failed" if late > 0.1 else "warning", message, fix)
+        yield Check("frame jitter", "failed" if late > 0.1 and settings.vsync else "warning", message, fix)
     else:
         yield Check("frame jitter", "ok", message)
 

@@ -94,10 +94,18 @@ class Checkup:
             "ClockOriginOnLslClock": next((line.offset_s for line in self.lines if isinstance(line, LslLine)), None),
             "Pacing": "vsync" if settings.vsync else "software",
             "MeasuredRefreshRate": round(display.pacer.measured_hz, 3),
+            "RaisedPriority": self._raise_priority(),
             "Checks": [asdict(check) for check in self.checks],
         }
         triggers = Triggers(self.lines, clock)
         return Devices(clock, display, (keyboard,), self._speaker, triggers, settings.photodiode_cm, facts)
+
+    def _raise_priority(self) -> bool:
+        """Put the session ahead of other programs, where the system lets this user. Later threads inherit it."""
+        from psychopy.platform_specific import rush
+
+        self._stack.callback(rush, False)
+        return bool(rush(True))
 
     def _open(self, name: str, make: Callable[[], Device], message: str) -> Device | None:
         try:

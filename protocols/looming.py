@@ -148,7 +148,7 @@ class LoomingProtocol(Protocol[LoomingDesign]):
         return self.fixation.duration_s + shown_s
 
     def summary(self) -> str:
-        return f"Looming car, {len(self.conditions)} conditions"
+        return f"Looming car, {len(self.conditions)} condition{'s' * (len(self.conditions) > 1)}"
 
     def task_codes(self) -> Iterator[tuple[Location, int]]:
         for i, condition in enumerate(self.conditions):

@@ -27,6 +27,10 @@ class Renderer:
         self._boxes: dict[Box, int] = {}  # OpenGL display lists
         self._page: Page | None = None
         self._texts: list[Any] = []
+        # Drivers put off uploads and shader compilation until first use, which must not be a stimulus's first frame.
+        self.draw((*(Sprite(name, 0, 0, 1, 1) for name in pictures), Box(0, 0, 1, 1, (0, 0, 0))))
+        gl.glFinish()
+        window.clearBuffer()
 
     def draw(self, scene: Scene) -> None:
         if isinstance(scene, Page):

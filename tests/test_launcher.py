@@ -18,22 +18,26 @@ class Desk:
     def __init__(self, screen, process):
         self.screen, self.process = screen, process
 
-    def window(self, title):
-        found = lab.wait_for(lambda: self.screen.keys("search", "--onlyvisible", "--name", f"^{title}$"), title)
-        return found.split()[0]
+    def shows(self, title):
+        return self.screen.keys("search", "--onlyvisible", "--name", f"^{title}$").split()
 
-    def go_to(self, title):
+    def window(self, title):
+        return lab.wait_for(lambda: self.shows(title), title)[0]
+
+    def go_to(self, title, leaving=None):
         """There is no window manager to do this."""
+        lab.wait_for(lambda: not self.shows(leaving), "a window to close")
         self.screen.keys("windowfocus", "--sync", self.window(title))
-        time.sleep(0.3)
+        time.sleep(0.6)
 
     def press(self, *keys):
-        self.screen.keys("key", "--delay", 60, *keys)
-        time.sleep(0.25)
+        for key in keys:  # a button takes a tenth of a second to act on its shortcut
+            self.screen.keys("key", key)
+            time.sleep(0.3)
 
     def fill(self, shortcut, text):
         self.press(shortcut, "ctrl+a")
-        self.screen.keys("type", "--delay", 3, text)
+        self.screen.keys("type", "--delay", 3, "--", text)
 
     def click(self, title, x, y):
         self.screen.keys("mousemove", "--window", self.window(title), x, y, "click", 1)
@@ -48,8 +52,12 @@ class Desk:
 @contextlib.contextmanager
 def launcher(screen, folder):
     env = os.environ | screen.env | {f"XDG_{name}_HOME": str(folder / name.lower()) for name in ("CONFIG", "STATE")}
-    with lab.running([lab.command("launch-session")], env=env) as process:
-        yield Desk(screen, process)
+    with lab.running([lab.command("launch-session")], env=env, cwd=folder) as process:
+        try:
+            yield (desk := Desk(screen, process))
+        except Exception:
+            desk.photograph("failure")
+            raise
 
 
 MAIN, MONITOR = "Collision Lab", "Collision Lab: session running"
@@ -57,7 +65,7 @@ MAIN, MONITOR = "Collision Lab", "Collision Lab: session running"
 
 def test_from_an_empty_config_folder_through_a_crash_to_a_finished_session(linux, box, tmp_path):
     data, protocol = tmp_path / "my data", lab.quick_looming(tmp_path, repeats=6)
-    with lab.xvfb(1280, 720) as screen:
+    with lab.xvfb(1280, 720) as screen, lab.xvfb(1280, 720) as second:
         with launcher(screen, tmp_path) as desk:
             desk.go_to(MAIN)
             desk.press("alt+s")
@@ -73,7 +81,7 @@ def test_from_an_empty_config_folder_through_a_crash_to_a_finished_session(linux
             desk.press("Next", "Next")
             desk.photograph("ruler")
             desk.press("alt+u")
-            desk.go_to("Set up a rig")
+            desk.go_to("Set up a rig", leaving="Measure the screen")
             desk.fill("alt+r", "60")
             desk.press("alt+v", "alt+o", "alt+a", "Tab")
             screen.keys("type", "--delay", 3, str(box.path))
@@ -81,44 +89,45 @@ def test_from_an_empty_config_folder_through_a_crash_to_a_finished_session(linux
             desk.photograph("rig")
             lab.wait_for(lambda: box.data == b"\x01", "the test trigger")
             desk.press("alt+s")
+            desk.go_to(MAIN, leaving="Set up a rig")
             rig = load_rig(tmp_path / "config" / "collision-lab" / "rig.yaml")
             assert (rig.screen.width_cm, rig.screen.size_px, rig.triggers[0].port) == (51, (1280, 720), str(box.path))
 
-            desk.go_to(MAIN)
             desk.fill("alt+d", str(data))
             desk.press("alt+t", "Home", "space", "alt+a")
             desk.go_to("Add a protocol")
-            screen.keys("type", "--delay", 3, f"{protocol}\n")
+            screen.keys("type", protocol.name)
+            lab.wait_for(lambda: desk.press("Return") or not desk.shows("Add a protocol"), "the file to be taken")
             desk.go_to(MAIN)
             desk.fill("alt+o", "--seed=1; <b>left-handed</b>")
             desk.fill("alt+p", "007")
+            desk.photograph("ready")
             desk.press("alt+c")
-            desk.window("PsychoPy")
+            desk.window("Check the rig")
             lab.wait_for(lambda: not psutil.Process(desk.process.pid).children(), "the check")
             desk.go_to("Check the rig")
             desk.photograph("check")
             desk.press("Escape")
-            desk.go_to(MAIN)
-            desk.photograph("ready")
+            desk.go_to(MAIN, leaving="Check the rig")
             desk.press("alt+s")
             desk.window(MONITOR)
-            lab.wait_for(lambda: screen.keys("key", "Return") or 201 in box.data, "the block")
+            lab.wait_for(lambda: 254 in box.data, "the first screen")
             (child,) = psutil.Process(desk.process.pid).children()
             desk.process.kill()
 
         # The session goes on without its launcher, and a new one finds it and can pause it.
-        with launcher(screen, tmp_path) as desk:
-            lab.wait_for(lambda: 151 in box.data, "looming")
-            desk.press("space")
-            screen.keys("windowraise", desk.window(MONITOR))
+        with launcher(second, tmp_path) as desk:
+            desk.window(MONITOR)
+            lab.wait_for(lambda: screen.keys("key", "Return") or 151 in box.data, "looming")
+            screen.keys("key", "space")
             lab.wait_for(lambda: lab.trials_logged(data) >= 1, "a trial")
-            assert screen.keys("getwindowfocus").strip() != desk.window(MONITOR)
             desk.click(MONITOR, 50, 525)
             (link,) = (tmp_path / "state" / "collision-lab" / "sessions").iterdir()
             lab.wait_for(
                 lambda: "paused" in str(json.loads((link / "status.json").read_bytes())["problem"]), "the pause"
             )
             desk.photograph("monitor")
+            assert second.keys("getwindowfocus", "-f").strip() != desk.window(MONITOR)
             child.kill()
             done = lab.trials_logged(data)
             assert done < 6
@@ -126,7 +135,7 @@ def test_from_an_empty_config_folder_through_a_crash_to_a_finished_session(linux
             desk.photograph("crashed")
             desk.press("alt+r")
             desk.window(MONITOR)
-            lab.wait_for(lambda: screen.keys("key", "Return") or lab.sidecar(data)["Finished"], "the end")
+            lab.wait_for(lambda: second.keys("key", "Return") or lab.sidecar(data)["Finished"], "the end")
             desk.go_to(MAIN)
             desk.fill("alt+p", "007")
             desk.photograph("finished")

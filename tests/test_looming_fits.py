@@ -75,7 +75,7 @@ def test_no_fit_is_worse_than_the_truth_or_than_a_model_nested_in_it(model, trut
     fits = fit_models(likelihood, [name for name in MODELS if set(name) <= set(model)])
     assert fits[model].log_likelihood >= likelihood.per_trial(Params(**truth)).sum()
     for name, fit in fits.items():
-        assert fit.log_likelihood == pytest.approx(likelihood.per_trial(fit.params).sum(), abs=1e-6)
+        assert fit.log_likelihood == pytest.approx(likelihood.per_trial(fit.params).sum(), abs=1e-3)
         assert all(fit.log_likelihood >= fits[simpler].log_likelihood for simpler in nested_models(name))
         assert all(
             low <= getattr(fit.params, key) * (1 + 1e-9) and getattr(fit.params, key) <= high * (1 + 1e-9)

@@ -25,11 +25,13 @@ class Pacer:
         self._swap_s = 0.0
         self.intervals_s = self._intervals(delay_s=0)
         if settings.vsync:
-            self._period_s = statistics.median(self.intervals_s)
+            self._period_s = 1 / self.measured_hz
 
     @property
     def measured_hz(self) -> float:
-        return 1 / statistics.median(self.intervals_s)
+        """Refreshes over the whole time, so that neither a late time stamp nor a missed refresh moves it."""
+        typical_s = statistics.median(self.intervals_s)
+        return sum(round(interval_s / typical_s) for interval_s in self.intervals_s) / sum(self.intervals_s)
 
     def waits_for_blank(self) -> bool:
         """A screen with vsync absorbs a short delay before each flip. One that is merely this slow does not."""

@@ -3,7 +3,7 @@
 import json
 
 from PyQt6.QtGui import QColor
-from PyQt6.QtWidgets import QDialog, QTableWidgetItem, QWidget
+from PyQt6.QtWidgets import QDialog, QHeaderView, QTableWidgetItem, QWidget
 
 from experiment.launcher.widgets import STATUS_COLOURS, Text, button, column, plain_table, row, run_command
 
@@ -16,6 +16,10 @@ class CheckDialog(QDialog):
         self.setWindowTitle("Check the rig")
         self._arguments = arguments
         self.verdict, self.table = Text(), plain_table(("Check", "Status", "What was found, and what to do"))
+        if header := self.table.horizontalHeader():
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+            header.resizeSection(0, 220)
+            header.resizeSection(1, 100)
         self._again = button("Check &again", self._run)
         self._long = button("&Long check: every trigger bit, and a flash", lambda: self._run("--long"))
         buttons = row(self._again, self._long, None, button("Close", self.accept, "main"))
@@ -43,7 +47,6 @@ class CheckDialog(QDialog):
             self.table.setItem(i, 1, status := QTableWidgetItem(_SIGNS[check["status"]]))
             self.table.setItem(i, 2, QTableWidgetItem(f"{check['message']}\n{check['fix']}".strip()))
             status.setForeground(QColor(STATUS_COLOURS[check["status"]]))
-        self.table.resizeColumnsToContents()
         self.table.resizeRowsToContents()
         worst = checks[0]["status"]
         verdicts = {"ok": "The rig is ready.", "warning": "The rig works, but read the warnings."}

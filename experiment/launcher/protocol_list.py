@@ -17,6 +17,7 @@ class ProtocolList(QListWidget):
         super().__init__()
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMinimumHeight(150)
+        self.setSpacing(4)
         existing = [name for name in choices.own_protocols if Path(name).exists()]
         for name in dict.fromkeys([*choices.protocols, *existing, *bundled_names()]):
             self.add(name, name in choices.protocols)

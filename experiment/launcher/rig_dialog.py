@@ -78,10 +78,18 @@ class RigDialog(QDialog):
         self.setLayout(column(Text("Rig", "title"), form, None, buttons, margin=20, spacing=12))
         self.resize(900, 520)
         self._fill(self._saved)
+        edits = {
+            "name": self.name.textChanged,
+            "width_cm": self.width_cm.valueChanged,
+            "refresh_hz": self.refresh_hz.valueChanged,
+        }
+        for field, changed in (edits | {"triggers": self.no_triggers.toggled}).items():
+            changed.connect(self.messages[field].hide)
 
     def add_device(self, saved: TriggerDevice | None = None) -> TriggerRow:
         self._rows.addWidget(added := TriggerRow(saved, self._send_test))
         self.no_triggers.setChecked(False)
+        self.messages["triggers"].hide()
         before: QWidget = self.no_triggers
         for each in self._devices():
             for widget in (each.device, each.port, each.baud, each.latches, *each.findChildren(type(each.test))):

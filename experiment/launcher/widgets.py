@@ -26,7 +26,7 @@ QLabel[role="title"] {{ font-size: 15pt; font-weight: 600; }}
 QLabel[role="figure"] {{ font-size: 17pt; font-weight: 600; }}
 QLineEdit, QPlainTextEdit, QListWidget, QTableWidget {{ border: 1px solid #c3cad1; border-radius: 4px; padding: 4px; }}
 QLineEdit:focus, QPlainTextEdit:focus, QListWidget:focus, QTableWidget:focus {{ border-color: {ACCENT}; }}
-QListWidget::item {{ padding: 4px 2px; }}
+QTableWidget::item {{ padding: 0 5px; }}
 QListWidget::item:selected, QTableWidget::item:selected {{ background: #dcebf7; color: #1c2329; }}
 QComboBox, QAbstractSpinBox {{ min-height: 26px; }}
 QHeaderView::section {{ border: none; border-bottom: 1px solid #c3cad1; background: white; padding: 5px; }}
@@ -111,7 +111,7 @@ def add_field(form: QFormLayout, label: str, field: QWidget, *beside: Item, belo
     caption.setFixedHeight(28)
     field.setMinimumHeight(max(field.minimumHeight(), 28))
     field.setAccessibleName(label.replace("&", ""))
-    form.addRow(caption, column(row(field, *beside), *([below] if below else []), message, spacing=4))
+    form.addRow(caption, column(row(field, *beside), *([] if below is None else [below]), message, spacing=4))
     return message
 
 

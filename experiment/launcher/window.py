@@ -140,7 +140,7 @@ class Launcher(QWidget):
         self.hide()
 
     def _ended(self, well: bool, words: str) -> None:
-        self.outcome.say(words, "ok" if well else "failed")
+        self.outcome.say(words, "" if well else "failed")
         if well and "Log: " in words:
             self._tried = False
             self.participant.clear()
