@@ -1,6 +1,6 @@
 """Set everything up in .venv, with nothing but Python and a clone.
 
-python bootstrap.py demo     simulate a small study, fit it, and write a report
+python bootstrap.py demo     simulate a small study with EEG, analyse it, and write a report
 python bootstrap.py test     run the tests; further arguments go to pytest
 python bootstrap.py setup    only install
 python bootstrap.py launch   open the launcher
@@ -91,12 +91,25 @@ def demo() -> None:
     tasks = [f"--protocol={name}.yaml" for name in ("looming", "one-ball", "two-ball")]
 
     def simulate(number: int) -> None:
-        run(program("run-session"), *tasks, "--simulate", f"--participant=0{number}", f"--seed={number}", "--out", data)
+        short = ["--max-trials=112"] * (number == 1)  # the one with a recording
+        run(
+            program("run-session"),
+            *tasks,
+            *short,
+            "--simulate",
+            f"--participant=0{number}",
+            f"--seed={number}",
+            "--out",
+            data,
+        )
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(simulate, range(1, 5)))
-    run(program("analyze-sessions"), "fit", data, "--out", results)
-    run(program("analyze-sessions"), "report", data, "--out", results, "--open")
+        analyze = program("analyze-sessions")
+        run(analyze, "simulate-eeg", data, "--participant=01", "--rate-hz=256")
+        steps = (["fit", "--workers=1"], ["eeg", "--settings=demo.yaml"])
+        list(pool.map(lambda step: run(analyze, *step, data, "--out", results), steps))
+    run(analyze, "report", data, "--out", results, "--open")
 
 
 def main() -> None:

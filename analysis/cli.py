@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from analysis.eeg.cli import eeg, simulate_eeg
 from protocols.assignments import parse_assignments
 from protocols.errors import UserError, reported_errors
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from analysis.results import Results
 
 app = typer.Typer(
-    help="Fit models to sessions, and plan studies.",
+    help="Analyse sessions and EEG, and plan studies.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -29,6 +30,10 @@ Seed = Annotated[int, typer.Option(min=0, help="For whatever is simulated or res
 Workers = Annotated[int | None, typer.Option(min=1, help="Processes to use. Default: all cores.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
 Params = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE,...", help="Model parameters.")]
+
+
+app.command()(eeg)
+app.command()(simulate_eeg)
 
 
 def _jobs(workers: int | None, scheduler: str | None) -> "Jobs":
@@ -84,7 +89,9 @@ def report(
     paths: Data,
     out: Annotated[Path | None, typer.Option(help="A folder or .html file. Default: the data's derivatives.")] = None,
     fits: Annotated[Path | None, typer.Option(help="A folder from 'fit'. Default: the report's own.")] = None,
-    eeg: Annotated[Path | None, typer.Option(help="A folder from 'eeg'. Default: the report's own.")] = None,
+    eeg_folder: Annotated[
+        Path | None, typer.Option("--eeg", help="A folder from 'eeg'. Default: the report's own.")
+    ] = None,
     open_it: Annotated[bool, typer.Option("--open", help="Show it in the browser.")] = False,
     workers: Workers = None,
 ) -> None:
@@ -92,7 +99,7 @@ def report(
     from analysis.report import write_report
 
     with reported_errors():
-        page = write_report(paths, out, fits, eeg, _jobs(workers, None))
+        page = write_report(paths, out, fits, eeg_folder, _jobs(workers, None))
     print(f"Saved {page}")
     # Without a desktop, a text browser would take over the terminal.
     if open_it and (sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}):

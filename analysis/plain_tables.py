@@ -12,6 +12,13 @@ TELLTALE = "ideal_ttc_s"
 def read_plain(table: Table) -> Columns:
     participants = np.array(table.texts("participant"), dtype=object)
     table.refuse(participants == "", "the participant is missing.")
+    spellings = {name.casefold(): name for name in participants[::-1]}
+    respelt = np.array([spellings[name.casefold()] != name for name in participants], dtype=bool)
+    table.refuse(
+        respelt, "this participant differs from an earlier one only in letter case. Spell them alike, or apart."
+    )
+    totals = [spellings[word] for word in ("total", "sum", "mean", "average") if word in spellings]
+    table.refuse(np.isin(participants, totals), "this looks like a row of totals, not a trial. Remove it.")
     balls = count_balls(table)
     columns: Columns = {"participant": participants, "session": table.texts("session") if "session" in table else "01"}
     shown = np.zeros(len(table), dtype=int)

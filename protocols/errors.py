@@ -1,6 +1,7 @@
 """The one kind of error that commands show without a traceback."""
 
 import difflib
+import io
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -29,6 +30,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 @contextmanager
 def reported_errors() -> Iterator[None]:
     """End a command with the message alone when the fault is the user's or the file system's."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a Windows pipe has no Δ or →
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 
 def read_text(path: Path) -> str:
-    """The file's text; empty if it is not text."""
-    return str(from_bytes(path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+    """By its byte-order mark, or else as UTF-8, or else as Windows' ANSI."""
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""

@@ -107,6 +107,8 @@ def test_the_original_studys_folder_gives_the_same_fit_as_a_log(study, tmp_path)
         ("a,1,inf", r"row 2: response_ttc_s is 'inf'"),
         ("a,1,25,1,1", r"row 2: 5 cells under 3 names"),
         ("a,1,1\n,1,1", r"row 3: the participant is missing"),
+        ("a,1,1\nA,1,1", r"row 3: this participant differs"),
+        ("a,1,1\nTotal,1,1", r"row 3: this looks like a row of totals"),
         ("a,0,1", r"row 2: ideal_ttc_s must be"),
     ],
 )
@@ -114,6 +116,11 @@ def test_what_cannot_be_right_is_named_by_file_and_row(tmp_path, rows, words):
     (tmp_path / "lab.csv").write_text(f"participant,ideal_ttc_s,response_ttc_s\n{rows}\n")
     with pytest.raises(UserError, match=rf"lab\.csv, {words}"):
         load_sessions(tmp_path / "lab.csv")
+
+
+def test_short_utf8_text_is_never_taken_for_another_encoding(tmp_path):
+    (tmp_path / "lab.csv").write_text("participant,ideal_ttc_s,response_ttc_s\n撼核芭侧,1,1\n", encoding="utf-8")
+    assert list(load_sessions(tmp_path / "lab.csv")["participant"]) == ["撼核芭侧"]
 
 
 def test_a_log_in_milliseconds_is_refused(study, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from analysis.looming.likelihood import Likelihood, Neighbourhood
-from analysis.looming.models import Params, prior_ranges
+from analysis.looming.models import STEP_S, Params, prior_ranges
 from stimuli.arrays import Floats
 
 MIN_GAIN_CV = 0.01  # below this the search leaves it to the model without gain variability
@@ -98,6 +98,21 @@ def climb(start: Point, tolerance: float = 1e-4) -> Point:
         if gained < 100 * tolerance:
             break
     return best
+
+
+def hop(peak: Point) -> Point:
+    """Follow the ridges on which parameters trade off, over any ripples on them."""
+    for _ in range(6):
+        before, covariance = peak, np.linalg.inv(peak.information())
+        # The first coordinate is the non-decision time, which spans 1 s, and the second is the gain or the noise.
+        moves = [STEP_S * steps * covariance[0] / covariance[0, 0] for steps in (1, -1, 3, -3, 7, -7)]
+        moves += [share * covariance[1] / covariance[1, 1] for share in (0.04, -0.04, 0.15, -0.15)]
+        for move in moves:
+            reached = _quasi_newton(Point(peak.likelihood, peak.space, np.clip(before.coordinates + move, 0, 1)), 1e-2)
+            peak = max(peak, reached, key=lambda point: point.log_likelihood)
+        if peak.log_likelihood < before.log_likelihood + 0.1:
+            break
+    return peak
 
 
 def _quasi_newton(start: Point, tolerance: float) -> Point:

@@ -17,6 +17,12 @@ FIGURES = {
     "to Figures "
     "5c, 5d, 8e and 8f of Daneshi et al.",
     "two_ball_clocks": "One clock or two? Answers to Figure 7 of Daneshi et al.; E and F are additions.",
+    "eeg_figure3": "Scalp maps, ERPs, model evidence, CPP onsets and fits to them. Answers to Figure 3 of "
+    "Markkula et al.",
+    "eeg_participant_erps": "Each participant's response-locked ERPs.",
+    "eeg_sensitivity": "How the CPP onsets move with each setting.",
+    "eeg_models": "The two-stage model, and the draws that the joint ABC keeps.",
+    "eeg_components": "The ICA components most like an EOG, and which were removed.",
 }
 OTHER_SERIES = "One of several balls. " + _SERIES.format("5, 6 and 8")
 
@@ -38,5 +44,14 @@ TABLES = {
     "two_ball_clocks": "Shared and independent clocks, for each participant",
     "two_ball_summary": "Two balls, for the group",
     "eeg_participants": "Who was included, and why not",
+    "eeg_notes": "Warnings",
+    "eeg_alignment": "Clock drift, residuals and display lag",
+    "eeg_channels": "Interpolated and unused channels",
+    "eeg_onset_conditions": "Mean CPP onset in each condition",
+    "eeg_onset_effect": "Effect of condition on the onset",
+    "eeg_onset_fits": "Models fitted to the onsets",
+    "eeg_onset_comparison": "Comparison of those models",
+    "eeg_joint_abc": "Draws kept with and without the ERP",
+    "eeg_settings": "Settings",
     "eeg_excluded_trials": "Excluded trials",
 }

@@ -114,7 +114,7 @@ def timing_beside_paper(tables: Tables) -> pd.DataFrame:
     pairs = {
         "correlation of the two errors": 0.45,
         "slope of the two errors": 0.88,
-        "slope of the two sigmas": 1.09,
+        "slope through zero of the two sigmas": 1.09,
         "mean lambda": 0.82,
         "median lambda": 0.85,
         "median lambda of simulated shared clocks": 0.834,

@@ -47,6 +47,11 @@ def paragraphs(trials: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> Iter
             "participant and "
             "ball by maximum likelihood, with a fitted share of contaminants and with missing presses censored."
         )
+    if "eeg_settings" in tables:
+        analysis.append(
+            "EEG was joined to the logs by its triggers, and preprocessed and analysed after Markkula et al. (2021), "
+            "with ocular components chosen by their correlation with the EOG. The EEG section lists every setting."
+        )
     yield " ".join(analysis)
 
 

@@ -123,14 +123,14 @@ def _section(name: str, files: Sequence[Path], tables: dict[str, pd.DataFrame]) 
             {
                 "name": file.name,
                 "data": base64.b64encode(file.read_bytes()).decode(),
-                "caption": captions.FIGURES.get(file.stem, captions.OTHER_SERIES if name != "EEG" else ""),
+                "caption": captions.FIGURES.get(file.stem, captions.OTHER_SERIES),
             }
             for file in pictures
         ],
         "tables": [
             _table(tables[stem]) | {"caption": caption, "name": f"{stem}.tsv"}
             for stem, caption in captions.TABLES.items()
-            if stem in tables and stem.startswith(_SECTIONS[name])
+            if stem in tables and len(tables[stem]) and stem.startswith(_SECTIONS[name])
         ],
     }
 

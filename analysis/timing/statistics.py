@@ -117,7 +117,7 @@ def paired_errors(estimates: pd.DataFrame) -> pd.DataFrame:
 
 
 def _slope(points: pd.DataFrame, x: str, y: str, name: str, resamples: int) -> list[dict[str, object]]:
-    """The regression slope and the correlation, with intervals from resampling participants."""
+    """The regression slopes and the correlation, with intervals from resampling participants."""
     a, b = points[x], points[y]
     sums = (
         pd.DataFrame({"n": 1.0, "a": a, "b": b, "aa": a * a, "bb": b * b, "ab": a * b})
@@ -129,16 +129,16 @@ def _slope(points: pd.DataFrame, x: str, y: str, name: str, resamples: int) -> l
         n, sa, sb, saa, sbb, sab = (sums[column].to_numpy()[chosen].sum(axis=1) for column in sums)
         xx, yy, xy = saa - sa * sa / n, sbb - sb * sb / n, sab - sa * sb / n
         xx, yy = np.where(xx > 1e-12, xx, np.nan), np.where(yy > 1e-12, yy, np.nan)
-        return np.column_stack([xy / xx, xy / np.sqrt(xx * yy)])
+        return np.column_stack([xy / xx, xy / np.sqrt(xx * yy), sab / np.where(saa > 0, saa, np.nan)])
 
     if len(points) < 3:
         return []
-    values, ends = statistics(np.arange(len(sums))[None])[0], np.full((2, 2), np.nan)
+    values, ends = statistics(np.arange(len(sums))[None])[0], np.full((2, 3), np.nan)
     if len(sums) > 1 and np.isfinite(values).all():
         ends = np.nanpercentile(bootstrap(len(sums), statistics, resamples), [2.5, 97.5], axis=0)
     return [
         {"statistic": f"{kind} of {name}", "value": values[i], "low": ends[0, i], "high": ends[1, i]}
-        for i, kind in enumerate(("slope", "correlation"))
+        for i, kind in enumerate(("slope", "correlation", "slope through zero"))
     ]
 
 
