@@ -1,5 +1,6 @@
 """Long jobs: in parallel or on a cluster, with progress, and picking up after an interruption."""
 
+import math
 import pickle
 import shutil
 import sys
@@ -19,6 +20,7 @@ from protocols.errors import UserError
 
 Result = TypeVar("Result")
 
+_STARTING_S = 4.0
 _REPORT_EVERY_S = 5.0  # when progress goes to a file
 
 
@@ -30,9 +32,18 @@ class Jobs:
     scheduler: str | None = None  # a Dask scheduler's address
     progress: bool = False
 
-    def map(self, label: str, function: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> list[Result]:
-        """`function(*each)` for each tuple. Finished parts are kept in the user's cache folder until all are done."""
-        if len(arguments) <= 1 and not self.scheduler:
+    def map(
+        self,
+        label: str,
+        function: Callable[..., Result],
+        arguments: Sequence[tuple[Any, ...]],
+        each_s: float = math.inf,
+    ) -> list[Result]:
+        """`function(*each)` for each tuple. Finished parts are kept in the user's cache folder until all are done.
+
+        `each_s` is roughly how long one takes: a short job is done here, sooner than workers could start.
+        """
+        if not self.scheduler and (len(arguments) <= 1 or len(arguments) * each_s < _STARTING_S):
             return [_call(function, 0, each)[1] for each in arguments]
         name = joblib.hash((code_version(), function.__module__, function.__qualname__, arguments))
         folder = platformdirs.user_cache_path("collision-lab", appauthor=False) / "unfinished" / str(name)

@@ -16,7 +16,7 @@ from protocols.errors import DataWarning, UserError
 from protocols.layout import SessionPaths
 
 SESSION = ["participant", "session", "task"]
-_NOT_SEARCHED = {"sourcedata", "derivatives", "__MACOSX"}
+_NOT_SEARCHED = {"sourcedata", "derivatives", "__MACOSX", "eeg", "meg", "func"}  # other events.tsv files lie there
 _WHOLE_NUMBERS = ("block", "trial", "condition", "dropped_frames", "lost_triggers")
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]

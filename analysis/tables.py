@@ -5,7 +5,7 @@ import io
 import math
 import re
 import zipfile
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 
 from protocols.errors import UserError
 from protocols.text import read_text
+from stimuli.arrays import Floats
 
 MAX_BYTES = 100_000_000
 MAX_ROWS = 500_000
 MAX_COLUMNS = 500
+MAX_CELLS = 15_000_000
 SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx")
 _HEADER_WITHIN = 30  # lines
 _MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "none", "<na>"}
@@ -34,7 +36,7 @@ class Table:
     """Cells as text, by column. Names match in any letter case, with or without spaces and underscores."""
 
     path: Path
-    cells: dict[str, Sequence[str]]
+    cells: Mapping[str, Sequence[str]]
     lines: list[int]
     names: list[str]  # as the header spells them
 
@@ -76,7 +78,7 @@ class Table:
                 raise self.error(cells.index(cell), f"{name} is {cell!r:.40}. It must be one of {', '.join(choices)}.")
         return np.array([meanings[cell] for cell in cells], dtype=object)
 
-    def numbers(self, name: str, infinite: bool = False) -> NDArray[np.float64]:
+    def numbers(self, name: str, infinite: bool = False) -> Floats:
         """A column of numbers, with NaN where one is missing."""
         cells = self._column(name)
         meanings = {cell: _number(cell) for cell in dict.fromkeys(cells)}
@@ -116,6 +118,7 @@ def read_table(path: Path, telltales: Collection[str] | None) -> Table:
         readings = _sheets(path)
     else:
         text = read_text(path)
+        _check_size(path, text.count("\n"), 1)
         readings = (
             csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True) for mark in "\t;,| "
         )
@@ -133,6 +136,12 @@ def read_table(path: Path, telltales: Collection[str] | None) -> Table:
     )
 
 
+def _check_size(path: Path, rows: int, width: int) -> None:
+    if rows > MAX_ROWS or rows * width > MAX_CELLS:
+        limit = f"{MAX_ROWS} rows" if rows > MAX_ROWS else f"{MAX_CELLS} cells"
+        raise UserError(f"{path} has over {limit}. Split it, with whole participants in each file.")
+
+
 def _body(path: Path, names: list[str], numbered: Iterable[tuple[int, list[str]]]) -> Table:
     header = [_key(name) for name in names]
     while not header[-1]:
@@ -143,8 +152,7 @@ def _body(path: Path, names: list[str], numbered: Iterable[tuple[int, list[str]]
         raise UserError(f"{path} has two columns called '{repeated[0]}'. Remove or rename one.")
     rows, lines, width = [], [], len(header)
     for line, row in numbered:
-        if line > MAX_ROWS:
-            raise UserError(f"{path} has over {MAX_ROWS} rows. Split it, with whole participants in each file.")
+        _check_size(path, line, max(width, len(row)))
         if "".join(row).strip():
             rows.append(row)
             lines.append(line)

@@ -40,8 +40,9 @@ def run(request: Request, operator: Operator) -> str:
         else:
             devices = simulated_devices(screen, start_s)
         gc.freeze()  # collections between trials then skip all that the imports made
-        for part in parts:
-            reason = _run_part(request, part, devices, recorder, operator, start_s, last=part is parts[-1])
+        for i, part in enumerate(parts):
+            moved = part.file.protocol.viewing_distance_m != parts[max(i - 1, 0)].file.protocol.viewing_distance_m
+            reason = _run_part(request, part, devices, recorder, operator, start_s, part is parts[-1], moved)
             if reason not in ("finished", "max_trials"):
                 break
     if real and not request.practice:
@@ -72,6 +73,7 @@ def _run_part(
     operator: Operator,
     start_s: float,
     last: bool,
+    moved: bool,
 ) -> str:
     protocol, paths = part.file.protocol, part.paths
     sidecar = describe_session(request, part, devices, start_s)
@@ -85,7 +87,7 @@ def _run_part(
     session = Session(protocol, part.task, devices, part.seed, request.source, operator)
     open_log = partial(SessionLog, paths, protocol.ball_count, sidecar, part.task.files, part.done)
     with recorder.recording(paths, len(sidecar["Runs"])) if recorder else nullcontext():
-        reason, trials = session.run(open_log, request.max_trials, last)
+        reason, trials = session.run(open_log, request.max_trials, last, moved)
     ending = "Finished" if reason == "finished" else f"Stopped ({reason.replace('_', ' ')})"
     kept = f" Log: {paths.events}" if paths.events.exists() and not request.practice else ""
     operator.tell(f"{ending} after {trials} trials.{kept}")

@@ -45,14 +45,21 @@ class Session:
         self._recording = False
         self._lost_triggers = 0
 
-    def run(self, open_log: Callable[[], SessionLog], max_trials: int | None, last: bool) -> tuple[str, int]:
-        """Returns why the session ended, and how many trials its log has. That is opened once every device works."""
+    def run(
+        self, open_log: Callable[[], SessionLog], max_trials: int | None, last: bool, moved: bool
+    ) -> tuple[str, int]:
+        """Returns why the session ended, and how many trials its log has.
+
+        The log is opened once every device works. `moved` is whether the task before had another viewing distance.
+        """
         devices, reason = self._devices, "error"
         devices.display.load(self._task.pictures(devices.display.screen.px_per_cm), self._protocol.background_rgb)
         devices.speaker.load(self._task.tones)
         with devices.clock.doing(self._listener.service):
             try:
                 self._mend()
+                if moved:
+                    self._screens.wait(self._screens.page(self._protocol.texts.paused, problem=self._moving_notice()))
             except _Ended as ended:
                 return str(ended), 0
             self._log = open_log()
@@ -69,6 +76,10 @@ class Session:
                 with suppress(_Ended):
                     self._screens.wait(self._screens.page(self._protocol.texts.goodbye), GOODBYE_S)
         return reason, len(self._log.rows)
+
+    def _moving_notice(self) -> str:
+        distance_m, key = self._protocol.viewing_distance_m, self._protocol.keys.proceed.upper()
+        return f"The next task is seen from {distance_m:g} m. Move the chin rest, and then press {key}."
 
     def _run_blocks(self, max_trials: float) -> None:
         screens, rows, before = self._screens, self._log.rows, 0

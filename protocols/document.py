@@ -14,7 +14,7 @@ from protocols.errors import UserError, suggest
 from protocols.settings import Location, SettingError
 from protocols.text import read_text
 
-MAX_BYTES = 200_000
+MAX_BYTES = 50_000
 MAX_DEPTH = 20
 MAX_VALUES = 20_000  # counted after aliases are expanded
 

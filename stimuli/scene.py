@@ -1,12 +1,12 @@
 """What one frame shows, as plain values. Positions are centimetres on the glass, from its centre, y upwards."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from protocols.settings import Rgb
 
 
-@dataclass(frozen=True, slots=True)
-class Sprite:
+class Sprite(NamedTuple):
     """A prepared picture, centred on (x, y). The size is that of its content, without the margin."""
 
     picture: str
@@ -16,8 +16,7 @@ class Sprite:
     height_cm: float
 
 
-@dataclass(frozen=True, slots=True)
-class Box:
+class Box(NamedTuple):
     """A filled rectangle that stays where it is. Its edges are antialiased, so they need not lie on whole pixels."""
 
     left_cm: float

@@ -165,12 +165,19 @@ def test_what_load_sessions_gives_can_be_saved_and_loaded_again(study, tmp_path)
 
 def test_limits_are_refused_plainly(tmp_path):
     (tmp_path / "long.csv").write_text("participant,ideal_ttc_s,response_ttc_s\n" + "a,1,1\n" * tables.MAX_ROWS)
+    (tmp_path / "fat.csv").write_text("ideal_ttc_s," + ",".join(f"c{i}" for i in range(490)) + "\n1" * 400_000)
     (tmp_path / "wide.csv").write_text("ideal_ttc_s," + ",".join(f"c{i}" for i in range(600)))
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(tables.MAX_BYTES + 1)
     with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet.xml", bytes(tables.MAX_BYTES + 1))
-    for name, words in {"long.csv": "rows", "wide.csv": "columns", "huge.csv": "MB", "bomb.xlsx": "unpacks"}.items():
+    for name, words in {
+        "long.csv": "rows",
+        "fat.csv": "cells",
+        "wide.csv": "columns",
+        "huge.csv": "MB",
+        "bomb.xlsx": "unpacks",
+    }.items():
         with pytest.raises(UserError, match=f"over .*{words}|{words} to over"):
             load_sessions(tmp_path / name)
 

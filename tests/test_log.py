@@ -8,6 +8,7 @@ import time
 import pytest
 
 from analysis import load_sessions
+from experiment.devices.simulated import SimulatedDisplay
 from experiment.operator import Operator
 from experiment.plan import Request
 from experiment.run import run
@@ -145,6 +146,13 @@ def test_resuming_goes_on_to_the_tasks_that_were_to_follow(tmp_path):
     assert load_sessions(tmp_path).groupby("task").size().to_dict() == {"oneball": 3, "twoball": 3}
     with pytest.raises(UserError, match="no unfinished session"):
         simulate(tmp_path, resume=True, participant="02")
+
+
+def test_a_change_of_viewing_distance_stops_the_session_to_say_so(tmp_path, monkeypatch):
+    pages = set()
+    monkeypatch.setattr(SimulatedDisplay, "draw", lambda _, scene: pages.add(getattr(scene, "text", "")))
+    simulate(tmp_path, "looming", "one-ball", "two-ball", max_trials=1)
+    assert ["0.5 m" in page for page in pages if "chin rest" in page] == [True]
 
 
 def test_two_processes_cannot_write_one_session(tmp_path):

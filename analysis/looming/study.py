@@ -67,14 +67,14 @@ def fit(
     results = Results(is_simulated(trials), notes=notes)
     if method == "exact":
         work = [(table.reset_index(drop=True), models, include_catch) for table in people.values()]
-        found = jobs.map("Fitting participants", _fit_exactly, work)
+        found = jobs.map("Fitting participants", _fit_exactly, work, each_s=0.1 + sum("V" in model for model in models))
     else:
         from analysis.looming import paper_methods
 
         likelihoods = {name: Likelihood(table.dropna(subset="wait_s")) for name, table in people.items()}
         best, results.tables = paper_methods.estimate(likelihoods, models, method, priors, draws, seed, jobs)
         bare = [(people[name], {model: Estimate(*best[name, model]) for model in models}) for name in people]
-        found = jobs.map("Working out predictions", _with_expectations, bare)
+        found = jobs.map("Working out predictions", _with_expectations, bare, each_s=0.1)
     estimates = {(name, model): each[model] for name, each in zip(people, found, strict=True) for model in models}
     if method == "exact":
         results.tables["looming_trial_likelihoods"] = _per_trial(

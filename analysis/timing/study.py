@@ -43,7 +43,9 @@ def fit(
     groups = dict(list(estimates.groupby(["participant", "task"], sort=False)))
     # Each participant has a stream of their own, so that their result does not depend on who else is analysed.
     work = [(group, non_decision, [seed, zlib.crc32(name.encode())]) for (name, _), group in groups.items()]
-    fits = dict(zip(groups, (jobs or Jobs()).map("Fitting participants", fit_participant, work), strict=True))
+    fits = dict(
+        zip(groups, (jobs or Jobs()).map("Fitting participants", fit_participant, work, each_s=0.15), strict=True)
+    )
     rows = [{"participant": name, "task": task} | row for (name, task), each in fits.items() for row in each.balls]
     papers = means.drop(columns="series").rename(columns={"alpha": "paper_alpha", "sigma": "paper_sigma"})
 

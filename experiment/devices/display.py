@@ -16,6 +16,7 @@ def find_screen(settings: ScreenSettings) -> Screen:
     """The rig's screen as the system reports it, without opening a window."""
     import pyglet
 
+    pyglet.options["debug_gl"] = False  # as PsychoPy sets it, which counts only before OpenGL is first loaded
     try:
         screens = pyglet.canvas.get_display().get_screens()
     except Exception as error:  # pyglet has a different class on each platform

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from experiment.tasks.base import Feedback, Row
 from experiment.tasks.looming_observer import LoomingObserver
 from experiment.tasks.looming_trial import LoomingTrial, response_window_s
 from protocols.loading import ProtocolFile
-from protocols.looming import LoomingDesign, LoomingProtocol
+from protocols.looming import LoomingDesign, LoomingProtocol, Tone
 from protocols.settings import Location
 from stimuli import pictures
 from stimuli.jitter import JitterFilter
@@ -31,8 +32,8 @@ class LoomingTask:
     def __init__(self, source: ProtocolFile, screen: Screen) -> None:
         assert isinstance(source.protocol, LoomingProtocol)
         self._protocol, self._error, self._screen = source.protocol, source.document.error, screen
-        self.files = {"picture": source.asset(("car", "picture"), self._protocol.car.picture)}
-        self.tones = dict(self._protocol.tones)
+        self.files: dict[str, Path] = {"picture": source.asset(("car", "picture"), self._protocol.car.picture)}
+        self.tones: dict[str, Tone] = dict(self._protocol.tones)
         self._image, self._view = self._read_picture(), LoomingView(self._protocol)
         self._filters = [self._jitter_filter(axis) for axis in ("horizontal", "vertical")]
         for i, condition in enumerate(self._protocol.conditions):

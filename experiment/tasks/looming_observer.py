@@ -11,7 +11,7 @@ from stimuli.scene import Shapes, Sprite
 
 class LoomingObserver:
     def __init__(self, params: Mapping[str, float], viewing_distance_m: float, generator: np.random.Generator) -> None:
-        self.params = TYPICAL_AV | dict(params)
+        self.params: dict[str, float] = TYPICAL_AV | dict(params)
         self._model = make_params("AV", self.params)
         self._viewing_distance_cm, self._generator = 100 * viewing_distance_m, generator
         self._last: tuple[float, float] | None = None  # the time and the car's angle, while there is a car

@@ -29,7 +29,7 @@ class LoomingTrial:
         jitter_m: Sequence[tuple[float, float]],
         refresh_hz: float,
     ) -> None:
-        self.response_marks = (Mark(protocol.codes.response, "response"),)
+        self.response_marks: tuple[Mark, ...] = (Mark(protocol.codes.response, "response"),)
         self._protocol, self._design, self._jitter_m, self._refresh_hz = protocol, design, jitter_m, refresh_hz
         self._approach = Approach(design.distance_m, design.deceleration_mps2, protocol.car.width_m)
         self._window_s = response_window_s(protocol, self._approach)
