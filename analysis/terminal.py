@@ -46,6 +46,8 @@ def _print(name: str, table: pd.DataFrame) -> None:
 
 
 def cell_text(value: object) -> str:
+    if pd.isna(value):
+        return ""
     if not isinstance(value, float):
-        return "" if value is None else str(value)
-    return "" if pd.isna(value) else f"{value:.1f}" if abs(value) >= 100 else f"{value:.4g}"
+        return str(value)
+    return f"{value:.1f}".removesuffix(".0") if abs(value) >= 100 else f"{value:.4g}"

@@ -1,6 +1,6 @@
 """One SIMULATED participant's EEG: our pipeline beside a plain MNE and pyprep script with the same steps.
 
-    python benchmarks/eeg.py [--minutes 40] [--rate-hz 1024]    # on Linux or macOS
+    python -m benchmarks.eeg [--minutes 40] [--rate-hz 1024]    # on Linux or macOS
 
 Each runs in a fresh process with one thread, imports included. Ours also does what the script does not: it joins
 the recording to the log, runs the statistics, fits the models and draws the figures. The joint ABC is left out,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.eeg.markers import Floats, Markers
+from analysis.eeg.markers import Markers
 from analysis.eeg.matching import SURE_SCORE, Clock, Sequence, fit_clock, match
 from analysis.eeg.photodiode import flash_lags, photodiode_channel
 from analysis.eeg.recordings import Recording, Source, open_recordings
@@ -16,6 +16,7 @@ from analysis.eeg.sent import FLIP_EVENTS, Log, read_session
 from analysis.eeg.settings import Channels, SettingsSource, load_settings
 from protocols.columns import ball_column, count_balls
 from protocols.errors import DataWarning, UserError
+from stimuli.arrays import Floats
 
 _LEAST_SHARE = 0.5  # of the triggers that the two could have in common
 _LOOSE_S = 0.004  # residuals with a larger SD are worth a warning

@@ -9,9 +9,9 @@ from typing import Any
 import mne
 import numpy as np
 
-from analysis.eeg.markers import Floats
 from analysis.eeg.settings import Channels
 from protocols.errors import UserError, suggest
+from stimuli.arrays import Floats
 
 MIN_CHANNELS = 8  # fewer make no average reference
 _AUTOMATIC = ("biosemi64", "colin27_1005")

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.anova import anova
-from analysis.eeg.markers import Floats
 from analysis.eeg.settings import EegSettings
 from analysis.looming.likelihood import APPROACH_COLUMNS
+from stimuli.arrays import Floats
 
 EPOCH_RATE_HZ = 500  # whatever the recording's, so that all participants share their times, and 20 ms is whole steps
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.drawing import GREY, Figure, colour, new_figure
-from analysis.eeg.markers import Floats
 from analysis.eeg.pooling import DIRECTIONS, Sessions
 from analysis.eeg.settings import EegSettings
 from analysis.looming.figures import condition_label, draw_delta_aic, draw_vincentized
 from analysis.looming.likelihood import APPROACH_COLUMNS
 from analysis.looming.rejection import EPSILONS_S
+from stimuli.arrays import Floats
 
 Tables = Mapping[str, pd.DataFrame]
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import signal
 
-from analysis.eeg.markers import Floats, Integers
 from analysis.eeg.settings import Preprocessing
+from stimuli.arrays import Floats, Integers
 
 Singles = NDArray[np.float32]
 

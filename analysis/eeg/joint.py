@@ -7,7 +7,6 @@ import pandas as pd
 
 from analysis.eeg.cache import Step, cached
 from analysis.eeg.erps import Signal, epoch_times
-from analysis.eeg.markers import Floats
 from analysis.eeg.models import FIT_COLUMNS, evidence_steps
 from analysis.eeg.settings import EegSettings
 from analysis.jobs import Jobs
@@ -16,6 +15,7 @@ from analysis.looming.likelihood import APPROACH_COLUMNS, Likelihood
 from analysis.looming.models import STEP_S
 from analysis.looming.priors import load_priors
 from analysis.looming.simulation import Design, simulate
+from stimuli.arrays import Floats
 
 _TRIALS_AT_ONCE = 5000  # their traces fit in a few tens of MB
 _UNDEFINED = 1e6  # stands for the ratios of a draw that has no positive peak

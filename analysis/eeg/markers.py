@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from stimuli.arrays import Floats, Integers
 
 _CODE = re.compile(r"(?:(?:Stimulus|Response|Event|Trigger)\W*)?[SRT]?\s*(\d{1,8})(?:\.0*)?", re.IGNORECASE)
 

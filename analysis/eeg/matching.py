@@ -11,7 +11,7 @@ from itertools import pairwise, product
 import numpy as np
 from scipy.ndimage import median_filter
 
-from analysis.eeg.markers import Floats, Integers
+from stimuli.arrays import Floats, Integers
 
 TOLERANCE_S = 0.01
 SURE_SCORE = 20  # about five trials

@@ -9,7 +9,6 @@ from scipy.special import expit
 
 from analysis.eeg.cache import Step, cached
 from analysis.eeg.erps import epoch_times
-from analysis.eeg.markers import Floats
 from analysis.eeg.settings import EegSettings
 from analysis.jobs import Jobs
 from analysis.looming import statistics
@@ -19,6 +18,7 @@ from analysis.looming.likelihood import APPROACH_COLUMNS, Likelihood
 from analysis.looming.models import PARAMETERS, STEP_S, prior_ranges
 from analysis.looming.simulation import Design, parameter_table, simulate
 from analysis.looming.study import MIN_HITS
+from stimuli.arrays import Floats
 
 FIT_COLUMNS = [*APPROACH_COLUMNS, "wait_s", "deadline_s", "response_time"]
 _TRACED_TRIALS = 8000

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.eeg.markers import Floats
 from analysis.eeg.settings import Ocular
+from stimuli.arrays import Floats
 
 _SAMPLES_PER_WEIGHT = 10  # fewer, and ICA fits noise
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.eeg.erps import Signal, condition_effect, condition_numbers, epoch_times
-from analysis.eeg.markers import Floats
 from analysis.eeg.settings import Onsets
 from analysis.looming.likelihood import APPROACH_COLUMNS
 from analysis.resampling import bootstrap
+from stimuli.arrays import Floats
 
 # Tried one at a time, with the others as they are set.
 VARIATIONS: dict[str, tuple[float, ...]] = {

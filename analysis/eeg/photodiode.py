@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from analysis.eeg.channels import find_channel, renamed
-from analysis.eeg.markers import Floats
 from analysis.eeg.recordings import Recording
 from analysis.eeg.settings import Channels
+from stimuli.arrays import Floats
 
 _WINDOW_S = (-0.06, 0.2)
 _DARK_UNTIL_S = -0.02

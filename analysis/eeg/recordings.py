@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.eeg.channels import find_channel
-from analysis.eeg.markers import Floats, Integers, Markers, pulses
+from analysis.eeg.markers import Markers, pulses
 from analysis.eeg.settings import Channels, SettingsSource, load_settings
 from protocols.errors import UserError
+from stimuli.arrays import Floats, Integers
 
 SUFFIXES = (".bdf", ".edf", ".vhdr", ".set", ".fif", ".fif.gz", ".xdf")
 _BREAK = re.compile(r"(?i)new segment|boundary|bad_acq_skip")

@@ -12,7 +12,6 @@ import pandas as pd
 from analysis.eeg.alignment import join
 from analysis.eeg.cache import Step, cached, fingerprints
 from analysis.eeg.erps import epoch_times
-from analysis.eeg.markers import Floats
 from analysis.eeg.ocular import find_components
 from analysis.eeg.preprocessing import Continuous, preprocess
 from analysis.eeg.recordings import open_recordings, parts_of
@@ -21,6 +20,7 @@ from analysis.eeg.settings import EegSettings
 from analysis.jobs import Jobs
 from analysis.loading import main_trials
 from protocols.errors import DataWarning, UserError
+from stimuli.arrays import Floats
 
 BLINK = "blink or eye movement"
 _SHOWN_COMPONENTS = 4

@@ -14,8 +14,8 @@ from scipy import signal
 
 from analysis.eeg import filters
 from analysis.eeg.filters import Singles
-from analysis.eeg.markers import Floats, Integers
 from protocols.errors import UserError
+from stimuli.arrays import Floats, Integers
 
 Findings = dict[str, set[int]]  # channels, by the test that they fail
 

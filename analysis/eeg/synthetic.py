@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from analysis.eeg.markers import Floats
 from analysis.eeg.sent import FLIP_EVENTS, read_session
 from analysis.loading import is_simulated
 from protocols.errors import UserError
 from protocols.layout import SessionPaths
+from stimuli.arrays import Floats
 
 Singles = NDArray[np.float32]
 

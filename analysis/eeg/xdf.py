@@ -9,7 +9,8 @@ import mne
 import numpy as np
 import pyxdf
 
-from analysis.eeg.markers import Floats, Markers
+from analysis.eeg.markers import Markers
+from stimuli.arrays import Floats
 
 Stream = dict[str, Any]
 

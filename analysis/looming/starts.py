@@ -15,7 +15,7 @@ from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import STEP_S, Params
 from analysis.looming.search import Space
 from analysis.looming.solver import fixed_gain_steps, solve
-from stimuli.arrays import Floats
+from stimuli.arrays import Floats, Integers
 
 _QUANTILES = np.array([0.15, 0.3, 0.5, 0.7, 0.85])
 _NUDGES_S = np.linspace(-0.3, 0.3, 31)[:, None]
@@ -62,8 +62,10 @@ class Starts:
             def misfit(coordinates: Floats) -> Floats:
                 return self._misfit(space.params(coordinates))
 
-            for shifts_s in ((0.1, 0.35), (0.6, 0.9)):
-                guesses = [space.coordinates(guess) for shift_s in shifts_s for guess in self._guesses(model, shift_s)]
+            families = [[(t_s, self._guesses) for t_s in shifts_s] for shifts_s in ((0.1, 0.35), (0.6, 0.9))]
+            families += [[(t_s, self._steep_guesses) for t_s in (0.15, 0.55, 0.9)]] * ("G" in model)
+            for family in families:
+                guesses = [space.coordinates(guess) for t_s, make in family for guess in make(model, t_s)]
                 start = min(guesses, key=lambda coordinates: (misfit(coordinates) ** 2).sum())
                 match = least_squares(
                     misfit, start.clip(0.01, 0.99), bounds=(0, 1), diff_step=1e-4, ftol=1e-2, max_nfev=25
@@ -82,11 +84,23 @@ class Starts:
         too_few_hits = np.maximum(self._hit_shares - cumulative[:, -1] - 0.03, 0)
         return np.append((expected_s - self._observed_s) / self._spreads_s, 3 * too_few_hits)
 
-    def _guesses(self, model: str, non_decision_s: float) -> list[Params]:
-        """Observers for whom evidence without noise is most of the way to the bound at the median response."""
+    def _at_decision(self, non_decision_s: float) -> tuple[Floats, Integers, Floats]:
+        """Each approach's θ̇, the step of its median decision, and θ̇ then."""
         theta_dot = self._likelihood.stimuli.theta_dot[self._used]
         steps = np.clip((self._observed_s[:, 2] - non_decision_s) / STEP_S, 2, theta_dot.shape[1] - 1).astype(int)
-        rates = np.maximum(theta_dot[np.arange(len(steps)), steps], 1e-9)
+        return theta_dot, steps, np.maximum(theta_dot[np.arange(len(steps)), steps], 1e-9)
+
+    def _steep_guesses(self, model: str, non_decision_s: float) -> list[Params]:
+        """Observers with so much gain and noise that the gate acts as a noisy threshold."""
+        gain, rate = 40_000, np.median(self._at_decision(non_decision_s)[2])
+        return [
+            Params(noise * math.sqrt(gain * rate * above), gain, 0, rate * above, non_decision_s=non_decision_s)
+            for above, noise in ((0.95, 0.1), (1.1, 0.35), (1.5, 0.55), (2.0, 0.65))
+        ]
+
+    def _guesses(self, model: str, non_decision_s: float) -> list[Params]:
+        """Observers for whom evidence without noise is most of the way to the bound at the median response."""
+        theta_dot, steps, rates = self._at_decision(non_decision_s)
         if model == "T":
             thresholds = {sigma: np.median(rates) / max(1 - 2 * sigma, 0.15) for sigma in (0.05, 0.2, 0.33)}
             return [

@@ -34,7 +34,13 @@ def sentences(tables: Tables) -> Iterator[str]:
     if "timing_fits" in tables:
         yield from _timing(tables)
     if (eeg := tables.get("eeg_participants")) is not None:
-        yield f"EEG was analysed for {_people(eeg['participant'].nunique())}. The EEG section says who was included."
+        onset_ms = _value(tables.get("eeg_summary"), "value", statistic="CPP onset from the response (ms)")
+        onset = (
+            f"The centroparietal positivity began {-onset_ms:.0f} ms before the response."
+            if pd.notna(onset_ms)
+            else "No CPP onsets were found."
+        )
+        yield f"The EEG of {_people((eeg['included'] == 'True').sum())} was analysed. {onset}"
 
 
 def _looming(tables: Tables) -> Iterator[str]:
