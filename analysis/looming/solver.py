@@ -31,7 +31,7 @@ class Stimuli:
     @classmethod
     def of(cls, approaches: Sequence[Looming], horizons_s: Sequence[float], waits_s: ArrayLike) -> Self:
         """Approaches followed for long enough to give distributions up to their horizons."""
-        lengths = np.array([max(int(horizon / STEP_S), 0) + 3 for horizon in horizons_s], dtype=np.int64)
+        lengths = np.array([max(int(horizon / STEP_S), 0) + 4 for horizon in horizons_s], dtype=np.int64)
         theta_dot = np.zeros((len(approaches), lengths.max()))
         for row, approach, length in zip(theta_dot, approaches, lengths, strict=True):
             row[:length] = approach(STEP_S * np.arange(1, length + 1))
@@ -167,7 +167,7 @@ class Decisions:
     """
 
     def __init__(self, steps: Floats, onset_step: int) -> None:
-        self._steps = np.pad(np.maximum(steps, 0), ((0, 0), (2, 2), (0, 0)))
+        self._steps = np.pad(np.maximum(steps, 0), ((0, 0), (3, 3), (0, 0)))
         self._onset_step = onset_step
 
     def density(self, approach: ArrayLike, wait: ArrayLike, t_s: ArrayLike) -> Floats:
@@ -183,10 +183,15 @@ class Decisions:
     def _cell(
         self, approach: ArrayLike, wait: ArrayLike, t_s: ArrayLike
     ) -> tuple[Integers, Floats, Floats, Floats, Floats]:
-        position = np.clip(np.asarray(t_s) / STEP_S + self._onset_step + 1.5, 1, self._steps.shape[1] - 2)
+        position = np.clip(np.asarray(t_s) / STEP_S + self._onset_step + 2.5, 2, self._steps.shape[1] - 3)
         step = position.astype(np.int64)
-        before, mass, after = (self._steps[np.asarray(approach), step + k, np.asarray(wait)] for k in (-1, 0, 1))
-        left, right = (2 * mass * other / (mass + other + 1e-300) for other in (before, after))
+        near = [self._steps[np.asarray(approach), step + k, np.asarray(wait)] for k in range(-2, 3)]
+        # Edges to fourth order, within the limits that keep the cubic monotone. Cruder ones leave a ripple in the
+        # density, whose slope would pass for information about the non-decision time.
+        left, right = (
+            np.clip((7 * (b + c) - a - d) / 12, 0, 3 * np.minimum(b, c)) for a, b, c, d in (near[:4], near[1:])
+        )
+        mass = near[2]
         return step, position - step, left, mass, right
 
 

@@ -1,5 +1,7 @@
 """The real speaker: one stream that stays open, so that a tone never waits for the device to wake."""
 
+import os
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -57,10 +59,15 @@ class RealSpeaker:
         )
         self.load(self._tones)
         self._playing, self._position = self._requested, len(self._requested)
+        self._stopped = self._hurried = False
         self._stream.start()
-        self._stopped = False
 
     def _fill(self, out: Any, *_: object) -> None:
+        if not self._hurried and sys.platform == "linux":
+            # This thread holds Python's lock for a moment. If it were put aside just then, the frame loop would wait.
+            self._hurried = True
+            with suppress(PermissionError):
+                os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
         if self._playing is not self._requested:
             self._playing, self._position = self._requested, 0
         part = self._playing[self._position : self._position + len(out)]
