@@ -55,7 +55,7 @@ def _size_checks(screen: Screen, protocols: Sequence[ProtocolFile]) -> Iterator[
 
 def _sweep(devices: Devices) -> Iterator[Check]:
     protocol = load_protocol("looming.yaml").protocol
-    devices.display.load({}, protocol.background_rgb)
+    devices.display.load(lambda _: {}, protocol.background_rgb)
     devices.speaker.load(bundled_tones())
     listener = Listener(devices.keyboards, devices.triggers, protocol.keys)
     loop = FrameLoop(devices, listener)

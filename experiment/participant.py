@@ -2,15 +2,14 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
-from experiment.devices.base import Keyboard, Press
+from experiment.devices.base import Keyboard, Pictures, Press
 from experiment.devices.sets import Devices
 from experiment.tasks.base import Observer
 from protocols.base import Keys
 from protocols.settings import Rgb
-from stimuli.pictures import Picture
 from stimuli.scene import Page, Scene
 
 READING_S = 0.5  # spent on each waiting screen
@@ -24,7 +23,7 @@ class VirtualParticipant:
         self._page_due_s = math.inf
         self._planned: deque[Press] = deque()  # filled by the frame loop, emptied by the keyboard's thread
 
-    def load(self, pictures: Mapping[str, Picture], background: Rgb) -> None:
+    def load(self, pictures: Pictures, background: Rgb) -> None:
         self._display.load(pictures, background)
 
     def next_flip_s(self) -> float:

@@ -53,7 +53,7 @@ class Session:
         The log is opened once every device works. `moved` is whether the task before had another viewing distance.
         """
         devices, reason = self._devices, "error"
-        devices.display.load(self._task.pictures(devices.display.screen.px_per_cm), self._protocol.background_rgb)
+        devices.display.load(self._task.pictures, self._protocol.background_rgb)
         devices.speaker.load(self._task.tones)
         with devices.clock.doing(self._listener.service):
             try:

@@ -28,7 +28,9 @@ class LoomingView:
         prepared = {"dot": pictures.disc(protocol.fixation.rgb, self._dot.width_cm * px_per_cm)}
         for start_m in {condition.distance_m for condition in (*protocol.conditions, *protocol.catch_conditions)}:
             car = self._car(start_m, start_m, 0, 0)
-            prepared[car.picture] = pictures.prepare(image, car.width_cm * px_per_cm, car.height_cm * px_per_cm)
+            prepared[car.picture] = pictures.grained(
+                pictures.prepare(image, car.width_cm * px_per_cm, car.height_cm * px_per_cm)
+            )
         return prepared
 
     def _car(self, start_m: float, distance_m: float, x_m: float, y_m: float) -> Sprite:

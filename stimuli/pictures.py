@@ -17,6 +17,7 @@ from protocols.settings import Rgb
 TEXELS_PER_PX = 4
 BLUR_PX = 0.6
 MARGIN_PX = 4
+GRAIN = 0.6 / 255  # its SD
 MAX_TEXELS = 4000  # along either side; every graphics card of the last fifteen years takes 4096
 
 
@@ -40,6 +41,15 @@ def prepare(image: Image.Image, width_px: float, height_px: float) -> Picture:
         resized = Image.fromarray(np.ascontiguousarray(plane)).resize(size, Image.Resampling.BILINEAR)
         planes.append(ndimage.gaussian_filter(np.pad(np.asarray(resized), margin), BLUR_PX * scale, mode="constant"))
     return Picture(np.stack(planes, axis=-1), margin)
+
+
+def grained(picture: Picture) -> Picture:
+    """With a faint grain that moves with it. Without one, whole bands of a smooth shade step a grey level at once."""
+    texels = picture.texels.copy()
+    noise = np.random.default_rng(0).standard_normal((*texels.shape[:2], 3), dtype=np.float32)
+    grain = ndimage.gaussian_filter(noise, (BLUR_PX * TEXELS_PER_PX,) * 2 + (0,))
+    texels[..., :3] += grain * (GRAIN / grain.std()) * texels[..., 3:]
+    return Picture(texels, picture.margin)
 
 
 def trimmed(image: Image.Image) -> Image.Image:

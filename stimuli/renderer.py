@@ -149,8 +149,9 @@ class _Texture:
             gl.glTexParameteri(gl.GL_TEXTURE_2D, setting, gl.GL_LINEAR)
         for setting in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T):
             gl.glTexParameteri(gl.GL_TEXTURE_2D, setting, gl.GL_CLAMP_TO_EDGE)
-        texels = np.ascontiguousarray(np.round(255 * picture.texels), dtype=np.uint8)
+        # With 8 bits, rounding in the texture filter varies with the sub-pixel phase and makes the size wobble.
+        texels = np.ascontiguousarray(np.round(65535 * picture.texels.clip(0, 1)), dtype=np.uint16)
         gl.glTexImage2D(
-            gl.GL_TEXTURE_2D, 0, gl.GL_RGBA8, width, height, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, texels.ctypes.data
+            gl.GL_TEXTURE_2D, 0, gl.GL_RGBA16, width, height, 0, gl.GL_RGBA, gl.GL_UNSIGNED_SHORT, texels.ctypes.data
         )
         gl.glBindTexture(gl.GL_TEXTURE_2D, 0)

@@ -41,7 +41,7 @@ def measure_car(display):
 
     file = load_protocol("looming.yaml")
     task, view, px_per_cm = TASKS["looming"](file, display.screen), LoomingView(file.protocol), display.screen.px_per_cm
-    display.load(task.pictures(px_per_cm), file.protocol.background_rgb)
+    display.load(task.pictures, file.protocol.background_rgb)
     background = np.sum(file.protocol.background_rgb)
     # The car's width is the SD of its light, in proportion to that of the picture that it was drawn from.
     source = np.asarray(Image.open(task.files["picture"]), float)
@@ -93,7 +93,7 @@ def measure_balls(display):
     protocol, px_per_cm = file.protocol, display.screen.px_per_cm
     assert isinstance(protocol, BallProtocol)
     task = TASKS["balls"](file, display.screen)
-    display.load(task.pictures(px_per_cm), protocol.background_rgb)
+    display.load(task.pictures, protocol.background_rgb)
     design = next(
         d for d in protocol.ordered_blocks()[1].trials if [b.speed_cmps for b in d.balls] == [6, 2] and d.line_cm == 5
     )

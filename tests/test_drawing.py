@@ -19,7 +19,7 @@ def seen(screen):
 @pytest.mark.parametrize(("distance", "width_px"), [("20", 335.1), ("40", 167.5)])
 def test_the_car_has_its_size_and_grows_smoothly(seen, distance, width_px):
     car = seen["car"][distance]
-    assert car["width_px"] == pytest.approx(width_px, abs=0.1)
+    assert car["width_px"] == pytest.approx(width_px, abs=0.06)
     assert car["sd_px"] < 0.01
     assert car["backward_steps"] == seen["car"]["slowest_backward_steps"] == 0
     assert car["sd_with_jitter_px"] < 0.01

@@ -21,6 +21,7 @@ class DeviceFault(UserError):
         self.message, self.fix = message, fix
 
 
+Pictures = Callable[[float], Mapping[str, Picture]]  # by name, for a screen with this many pixels a centimetre
 Chore = Callable[[], float]  # does what is due, and returns when it next needs to run
 
 
@@ -50,7 +51,7 @@ class Clock(Protocol):
 class Display(Protocol):
     screen: Screen
 
-    def load(self, pictures: Mapping[str, Picture], background: Rgb) -> None: ...
+    def load(self, pictures: Pictures, background: Rgb) -> None: ...
 
     def next_flip_s(self) -> float:
         """When a frame drawn now will be shown."""

@@ -1,13 +1,12 @@
 """The real screen: a full-screen PsychoPy window."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from experiment.devices.base import Clock, DeviceFault
+from experiment.devices.base import Clock, DeviceFault, Pictures
 from experiment.devices.pacing import Pacer
 from experiment.rig import ScreenSettings
 from protocols.settings import Rgb
-from stimuli.pictures import Picture
 from stimuli.scene import Scene
 from stimuli.screen import Screen
 
@@ -63,12 +62,12 @@ class WindowDisplay:
             self.close()
             raise
 
-    def load(self, pictures: Mapping[str, Picture], background: Rgb) -> None:
+    def load(self, pictures: Pictures, background: Rgb) -> None:
         from stimuli.renderer import Renderer
 
         self.window.setColor(background, colorSpace="rgb255")
         self.window.clearBuffer()
-        self._renderer = Renderer(self.window, self.screen, pictures)
+        self._renderer = Renderer(self.window, self.screen, pictures(self.screen.px_per_cm))
 
     def mode_px(self) -> tuple[int, int] | None:
         """The size of the signal that the screen is sent, where the system tells. Scaling does not change it."""

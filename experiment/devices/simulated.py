@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from experiment.devices.base import Chore
+from experiment.devices.base import Chore, Pictures
 from protocols.looming import Tone
 from protocols.settings import Rgb
-from stimuli.pictures import Picture
 from stimuli.scene import Scene
 from stimuli.screen import Screen
 
@@ -40,7 +39,7 @@ class SimulatedDisplay:
     def __init__(self, screen: Screen, clock: SimulatedClock) -> None:
         self.screen, self._clock = screen, clock
 
-    def load(self, pictures: Mapping[str, Picture], background: Rgb) -> None:
+    def load(self, pictures: Pictures, background: Rgb) -> None:
         pass
 
     def next_flip_s(self) -> float:
