@@ -1,5 +1,6 @@
 """`analyze-sessions`. Heavy imports wait until they are needed, so that help and mistakes come at once."""
 
+import gc
 import os
 import sys
 import webbrowser
@@ -30,6 +31,11 @@ Seed = Annotated[int, typer.Option(min=0, help="For whatever is simulated or res
 Workers = Annotated[int | None, typer.Option(min=1, help="Processes to use. Default: all cores.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
 Params = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE,...", help="Model parameters.")]
+
+
+@app.callback()
+def _begin() -> None:
+    gc.set_threshold(50_000)  # by default, collecting takes a tenth of a short run, most of it during imports
 
 
 app.command()(eeg)

@@ -48,6 +48,8 @@ def save_figure(draw: Callable[[], Figure], stem: Path, stamp: str) -> None:
         figure = draw()
         if stamp:
             figure.suptitle(stamp, x=0.99, ha="right", color=COLOURS[1], fontsize=8, fontweight="bold")
+        if engine := figure.get_layout_engine():  # once, where each savefig would lay it out and draw it twice
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
-        figure.set_layout_engine("none")  # it is laid out already
         figure.savefig(stem.with_suffix(".png"), dpi=200, pil_kwargs={"compress_level": 3})

@@ -168,12 +168,9 @@ def test_another_labs_untidy_table_is_fitted_with_everything_counted(tmp_path):
     )
     assert fits.loc[["few", "none"], "note"].str.contains("not fitted").all()
     clocks = results.tables["two_ball_clocks"].iloc[0]
-    assert (clocks["incomplete_pairs"], clocks["stray_pairs"], clocks["log_lr_shared"] > 0, clocks["lambda"] > 0.6) == (
-        9,
-        1,
-        True,
-        True,
-    )
+    assert (clocks["incomplete_pairs"], clocks["stray_pairs"]) == (9, 2)  # the tie and the press at 55 s
+    assert clocks["log_lr_shared"] > 0
+    assert clocks["lambda"] > 0.6
     results.save(tmp_path / "out")
     assert (tmp_path / "out" / "two_ball_clocks.png").exists()
 
