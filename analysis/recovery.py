@@ -173,7 +173,7 @@ def _figure(tables: Mapping[str, pd.DataFrame]) -> Figure:
             )
         panel.axline((group["true"].mean(),) * 2, slope=1, color=GREY, linewidth=0.7)
         panel.set(title=name, xlabel="True", ylabel="Estimate")
-        panel.locator_params(nbins=4)
+        panel.locator_params(nbins=3)
         panel.legend(handlelength=0.6)
     shares, panel = confusion.filter(like="picked_").to_numpy(), axes[len(names)]
     panel.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
@@ -191,7 +191,7 @@ def _figure(tables: Mapping[str, pd.DataFrame]) -> Figure:
         for i, (trials, curve) in enumerate(power.groupby("trials")):
             panel.plot(PARTICIPANTS, curve, "o-", color=colour(i), label=f"{trials} trials")
         panel.set(title=f"{model} against its closest rival", xlabel="Participants", ylabel="Power", ylim=(0, 1.03))
-        panel.legend()
+        panel.legend(loc="lower right")
     for unused in axes[used:]:
         unused.remove()
     return figure

@@ -203,5 +203,5 @@ def _figure(curve: pd.DataFrame, threshold: pd.Series, model: str, outside: bool
         panel.locator_params(axis="x", nbins=4)
     axes[1].invert_xaxis()
     axes[0].set(ylabel="Probability of having responded", title="Model prediction" + " (extrapolated)" * outside)
-    axes[0].legend(loc="upper left")
+    axes[0].legend(loc="lower right")
     return figure
