@@ -64,7 +64,7 @@ def dialect_of(device: TriggerDevice) -> Dialect:
 
 class SerialPort:
     def __init__(self, device: TriggerDevice) -> None:
-        self._device, self._dialect = device, dialect_of(device)
+        self._dialect = dialect_of(device)
         self.label, self.latches, self.pulse_s = device.label, self._dialect.latches, self._dialect.pulse_s
         self.gap_s = max(device.gap_ms / 1000, 0.011 - self.pulse_s)  # recorders need codes 10 ms apart
         self._serial = serial.Serial(baudrate=self._dialect.baud, timeout=1, write_timeout=0, exclusive=True)
