@@ -13,6 +13,7 @@ from analysis.looming.starts import Starts
 from stimuli.arrays import Floats
 
 _Z95 = 1.959964
+_HOPEFUL = 20  # how far below the best a peak may be, and still lead to a better one
 _STEEP_GAIN = 5000  # beyond it, evidence crosses from floor to bound in a few steps
 
 
@@ -52,10 +53,15 @@ def _fit(likelihood: Likelihood, model: str, starts: Starts, nested: list[Fit]) 
     space = Space(model)
     candidates = starts.of(model) + [fit.params for fit in sorted(nested, key=lambda fit: -fit.log_likelihood)[:1]]
     peaks = [climb(Point(likelihood, space, space.coordinates(start)), tolerance=1e-2) for start in candidates]
-    peak = max(peaks, key=lambda point: point.log_likelihood)
+    peaks.sort(key=lambda point: -point.log_likelihood)
     # A spread of gains smooths the ripples away; without one, the nested fit has been over them already.
-    rippled = "V" not in model and (starts.are_tight or model == "T" or peak.params.gain > _STEEP_GAIN)
-    peak = climb(hop(peak) if rippled else peak)
+    if "V" not in model and (starts.are_tight or model == "T" or peaks[0].params.gain > _STEEP_GAIN):
+        peaks = [
+            hop(point)
+            for point in peaks
+            if point.log_likelihood >= peaks[0].log_likelihood - _HOPEFUL * starts.are_tight
+        ]
+    peak = climb(max(peaks, key=lambda point: point.log_likelihood))
     params, per_trial = peak.params, peak.per_trial
     for simpler in nested:
         if simpler.log_likelihood >= per_trial.sum():
