@@ -3,11 +3,13 @@ import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from analysis import load_sessions
 from analysis.quality import quality_table
 from analysis.report import write_report
+from analysis.results import Results
 from protocols.errors import DataWarning, UserError
 from tests import lab
 
@@ -52,6 +54,18 @@ def test_notes_and_ids_stay_text_and_a_session_too_short_to_fit_still_gets_a_ver
         "participant,ideal_ttc_s,response_ttc_s\n" + "".join(f"<b>$\\x$,2,{2 + i / 50}\n" for i in range(9))
     )
     assert "<b>" not in write_report(tmp_path / "lab.csv", tmp_path / "lab" / "mine.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::protocols.errors.DataWarning")
+def test_eeg_results_are_taken_in_unless_they_are_of_other_people(tmp_path):
+    people = pd.DataFrame({"participant": ["01"], "included": [True]})
+    summary = pd.DataFrame({"statistic": ["CPP onset from the response (ms)"], "value": [-236.7]})
+    Results(True, {"eeg_participants": people, "eeg_summary": summary}).save(tmp_path)
+    page = write_report(lab.DATA / "format-1", tmp_path).read_text(encoding="utf-8")
+    assert "The EEG of 1 participant was analysed. The centroparietal positivity began 237 ms before" in page
+    Results(True, {"eeg_participants": people.assign(participant="99")}).save(tmp_path)
+    with pytest.raises(UserError, match="other participants"):
+        write_report(lab.DATA / "format-1", tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def sentences(tables: Tables) -> Iterator[str]:
             if pd.notna(onset_ms)
             else "No CPP onsets were found."
         )
-        yield f"The EEG of {_people((eeg['included'] == 'True').sum())} was analysed. {onset}"
+        yield f"The EEG of {_people(list(eeg['included']).count('True'))} was analysed. {onset}"
 
 
 def _looming(tables: Tables) -> Iterator[str]:
