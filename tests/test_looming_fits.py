@@ -83,6 +83,13 @@ def test_no_fit_is_worse_than_the_truth_or_than_a_model_nested_in_it(model, trut
         )
 
 
+@pytest.mark.parametrize("seed", [0, 4])
+def test_responses_within_one_step_give_many_peaks_and_cliffs_that_do_not_stop_the_search(seed):
+    truth = {"gain": 29_600, "sigma": 0.029, "gate": 0.002265, "non_decision_s": 0.304}
+    likelihood = Likelihood(participant(truth, seed))
+    assert fit_models(likelihood, ["AG"])["AG"].log_likelihood >= likelihood.per_trial(Params(**truth)).sum()
+
+
 def test_a_lapse_and_a_twitch_hardly_move_the_fit():
     trials = participant(TYPICAL_AV, seed=1)
     spoilt = trials.assign(

@@ -8,13 +8,11 @@ import numpy as np
 
 from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import MODELS, Params, nested_models, prior_ranges
-from analysis.looming.search import Point, Space, climb, hop
+from analysis.looming.ridges import best_on_ridges
+from analysis.looming.search import Point, Space, climb, highest
 from analysis.looming.starts import Starts
+from analysis.normal import Z95
 from stimuli.arrays import Floats
-
-_Z95 = 1.959964
-_HOPEFUL = 20  # how far below the best a peak may be, and still lead to a better one
-_STEEP_GAIN = 5000  # beyond it, evidence crosses from floor to bound in a few steps
 
 
 @dataclass(frozen=True)
@@ -53,22 +51,18 @@ def _fit(likelihood: Likelihood, model: str, starts: Starts, nested: list[Fit]) 
     space = Space(model)
     candidates = starts.of(model) + [fit.params for fit in sorted(nested, key=lambda fit: -fit.log_likelihood)[:1]]
     peaks = [climb(Point(likelihood, space, space.coordinates(start)), tolerance=1e-2) for start in candidates]
-    peaks.sort(key=lambda point: -point.log_likelihood)
+    peak = highest(peaks)
     # A spread of gains smooths the ripples away; without one, the nested fit has been over them already.
-    if "V" not in model and (starts.are_tight or model == "T" or peaks[0].params.gain > _STEEP_GAIN):
-        peaks = [
-            hop(point)
-            for point in peaks
-            if point.log_likelihood >= peaks[0].log_likelihood - _HOPEFUL * starts.are_tight
-        ]
-    peak = climb(max(peaks, key=lambda point: point.log_likelihood))
+    if "V" not in model:
+        peak = best_on_ridges(peak, starts)
+    peak = climb(peak)
     params, per_trial = peak.params, peak.per_trial
     for simpler in nested:
         if simpler.log_likelihood >= per_trial.sum():
             params, per_trial = simpler.params, simpler.per_trial
             peak = Point(likelihood, space, space.coordinates(params))
 
-    margins = _Z95 * np.sqrt(np.diag(np.linalg.inv(peak.information())))
+    margins = Z95 * np.sqrt(np.diag(peak.covariance()))
     low, high = (space.params(peak.coordinates + sign * margins) for sign in (-1, 1))
     if "gain_cv" in space.names and (peak.coordinates - margins)[space.names.index("gain_cv")] <= 0:
         low = replace(low, gain_cv=0)

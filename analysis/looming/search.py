@@ -1,15 +1,15 @@
 """Climbing the likelihood from one starting point."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import differential_evolution, minimize
 
 from analysis.looming.likelihood import Likelihood, Neighbourhood
-from analysis.looming.models import STEP_S, Params, prior_ranges
+from analysis.looming.models import Params, prior_ranges
 from stimuli.arrays import Floats
 
 MIN_GAIN_CV = 0.01  # below this the search leaves it to the model without gain variability
@@ -26,7 +26,7 @@ _SCALES: dict[str, _Scale] = {
     "sigma": _LOG,
     "threshold": _LOG,
     "gate": _PLAIN,
-    "leak_tau_s": (lambda tau_s: -1 / tau_s, lambda x: -1 / x if x < 0 else math.inf),
+    "leak_tau_s": (lambda tau_s: -math.log1p(1 / tau_s), lambda x: 1 / math.expm1(-x) if x < -1e-9 else math.inf),
 }
 
 
@@ -88,49 +88,61 @@ class Point:
         """Fisher information from the outer product of the scores, plus that of a flat prior on the range."""
         return self.scores.T @ self.scores + 12 * np.eye(len(self.coordinates))
 
+    def covariance(self) -> Floats:
+        return np.linalg.inv(self.information())
+
+    def moved(self, step: Floats) -> "Point":
+        return Point(self.likelihood, self.space, np.clip(self.coordinates + step, 0, 1))
+
+
+def highest(points: Iterable[Point]) -> Point:
+    return max(points, key=lambda point: point.log_likelihood)
+
 
 def climb(start: Point, tolerance: float = 1e-4) -> Point:
     """The nearest maximum. Each round is a quasi-Newton search that starts out knowing the local curvature."""
     best = start
     for _ in range(12):
-        reached = _quasi_newton(best, tolerance)
+        reached = quasi_newton(best, tolerance)
         gained, best = reached.log_likelihood - best.log_likelihood, reached
         if gained < 100 * tolerance:
             break
     return best
 
 
-def hop(peak: Point) -> Point:
-    """Follow the ridges on which parameters trade off, over any ripples on them."""
-    for _ in range(6):
-        before, covariance = peak, np.linalg.inv(peak.information())
-        # The first coordinate is the non-decision time, which spans 1 s, and the second is the gain or the noise.
-        moves = [STEP_S * steps * covariance[0] / covariance[0, 0] for steps in (1, -1, 3, -3, 7, -7)]
-        moves += [share * covariance[1] / covariance[1, 1] for share in (0.04, -0.04, 0.15, -0.15)]
-        for move in moves:
-            reached = _quasi_newton(Point(peak.likelihood, peak.space, np.clip(before.coordinates + move, 0, 1)), 1e-2)
-            peak = max(peak, reached, key=lambda point: point.log_likelihood)
-        if peak.log_likelihood < before.log_likelihood + 0.1:
-            break
-    return peak
+def comb(start: Point) -> Point:
+    """A seeded population search within two standard errors. It uses no slopes, so cliffs do not stop it."""
+    whiten, size = np.linalg.cholesky(start.covariance()), len(start.coordinates)
+    found = differential_evolution(
+        lambda z: -start.moved(whiten @ z).log_likelihood,
+        [(-2, 2)] * size,
+        x0=np.zeros(size),
+        popsize=15,
+        maxiter=20,
+        tol=0,
+        atol=0.05,
+        polish=False,
+        rng=0,
+    )
+    return start.moved(whiten @ found.x)
 
 
-def _quasi_newton(start: Point, tolerance: float) -> Point:
-    whiten = np.linalg.cholesky(np.linalg.inv(start.information()))
+def quasi_newton(start: Point, tolerance: float, held: int | None = None) -> Point:
+    """One round of climbing, in which the coordinate `held` stays as it is."""
+    free = np.eye(len(start.coordinates))[np.arange(len(start.coordinates)) != held]
+    whiten = free.T @ np.linalg.cholesky(np.linalg.inv(free @ start.information() @ free.T))
     best = latest = start
 
     def visit(z: Floats) -> Point:
         nonlocal best, latest
-        coordinates = np.clip(start.coordinates + whiten @ z, 0, 1)
-        if not np.array_equal(coordinates, latest.coordinates):
-            latest = Point(start.likelihood, start.space, coordinates)
-            best = max(best, latest, key=lambda point: point.log_likelihood)
+        if not np.array_equal((point := start.moved(whiten @ z)).coordinates, latest.coordinates):
+            latest, best = point, highest([best, point])
         return latest
 
     limits, room = np.vstack([whiten, -whiten]), np.concatenate([start.coordinates, 1 - start.coordinates])
     minimize(
         lambda z: -visit(z).log_likelihood,
-        np.zeros(len(whiten)),
+        np.zeros(len(free)),
         jac=lambda z: -visit(z).scores.sum(axis=0) @ whiten,
         method="SLSQP",
         constraints={"type": "ineq", "fun": lambda z: room + limits @ z, "jac": lambda z: limits},

@@ -9,11 +9,12 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
 from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import STEP_S, Params
-from analysis.looming.search import Space
+from analysis.looming.search import Point, Space
 from analysis.looming.solver import fixed_gain_steps, solve
 from stimuli.arrays import Floats, Integers
 
@@ -34,9 +35,14 @@ class Starts:
         self._wait_shares = (likelihood.counts / likelihood.counts.sum(axis=1, keepdims=True))[self._used]
 
     @property
+    def spread_s(self) -> float:
+        """Of the middle 70% of responses, in the condition where it is least."""
+        return float(self._spreads_s.min())
+
+    @property
     def are_tight(self) -> bool:
         """Whether responses span so few model steps that the likelihood ripples."""
-        return bool(self._spreads_s.min() < 0.2)
+        return self.spread_s < 0.2
 
     def of(self, model: str) -> list[Params]:
         if "V" not in model:
@@ -48,6 +54,28 @@ class Starts:
         scored = sorted((self._scored(space.params(space.coordinates(p))) for p in guesses), key=lambda pair: -pair[0])
         return [params for _, params in scored[: 1 + self.are_tight]]
 
+    def rematched(self, point: Point, held: int) -> Point:
+        """The nearest match to the quantiles, with one coordinate kept."""
+        free = np.arange(len(point.coordinates)) != held
+        return point.moved(self._match(point.space, point.coordinates, free) - point.coordinates)
+
+    def _match(self, space: Space, start: Floats, free: NDArray[np.bool_]) -> Floats:
+        def whole(values: Floats) -> Floats:
+            coordinates = start.copy()
+            coordinates[free] = values
+            return coordinates
+
+        return whole(
+            least_squares(
+                lambda values: self._misfit(space.params(whole(values))),
+                start[free].clip(0.01, 0.99),
+                bounds=(0, 1),
+                diff_step=1e-4,
+                ftol=1e-2,
+                max_nfev=25,
+            ).x
+        )
+
     def _scored(self, params: Params) -> tuple[float, Params]:
         """The log-likelihood at the best non-decision time nearby."""
         shifts_s = np.clip(params.non_decision_s + _NUDGES_S, 0, 1)
@@ -58,18 +86,12 @@ class Starts:
         """The distinct best matches to the quantiles, from an early and from a late guess at the non-decision time."""
         if model not in self._matches:
             space, found = Space(model), list[Floats]()
-
-            def misfit(coordinates: Floats) -> Floats:
-                return self._misfit(space.params(coordinates))
-
             families = [[(t_s, self._guesses) for t_s in shifts_s] for shifts_s in ((0.1, 0.35), (0.6, 0.9))]
             families += [[(t_s, self._steep_guesses) for t_s in (0.15, 0.55, 0.9)]] * ("G" in model)
             for family in families:
                 guesses = [space.coordinates(guess) for t_s, make in family for guess in make(model, t_s)]
-                start = min(guesses, key=lambda coordinates: (misfit(coordinates) ** 2).sum())
-                match = least_squares(
-                    misfit, start.clip(0.01, 0.99), bounds=(0, 1), diff_step=1e-4, ftol=1e-2, max_nfev=25
-                ).x
+                start = min(guesses, key=lambda coordinates: (self._misfit(space.params(coordinates)) ** 2).sum())
+                match = self._match(space, start, np.ones(len(start), dtype=bool))
                 if all(np.abs(match - other).max() > 0.04 for other in found):
                     found.append(match)
             self._matches[model] = [space.params(match) for match in found]
