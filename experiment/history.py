@@ -57,17 +57,22 @@ def session_to_resume(root: Path, participant: str | None, session: int | None) 
         s for s in past_sessions(root, participant or "*") if session is None or s.paths.session == f"{session:02d}"
     ]
     keys = [(s.paths.participant, s.paths.session) for s in found]
-    for each in found:
-        if each.state == "running":
-            raise UserError(f"Another process is writing {each.paths.events}. Stop it before resuming.")
-    unfinished = [key for key, each in zip(keys, found, strict=True) if each.can_resume or _has_more(each, found)]
+    unfinished = [
+        key
+        for key, each in zip(keys, found, strict=True)
+        if each.can_resume or each.state == "running" or _has_more(each, found)
+    ]
     if not unfinished:
         whose = f" of participant {participant}" if participant else ""
         raise UserError(f"{root} holds no unfinished session{whose}. Check --out, --participant and --session.")
     if len(people := sorted({person for person, _ in unfinished})) > 1:
         raise UserError(f"Participants {', '.join(people)} have unfinished sessions. Choose one with --participant.")
     chosen = max(unfinished, key=lambda key: key[1].zfill(9))
-    return [each for key, each in zip(keys, found, strict=True) if key == chosen]
+    tasks = [each for key, each in zip(keys, found, strict=True) if key == chosen]
+    for each in tasks:
+        if each.state == "running":
+            raise UserError(f"Another process is writing {each.paths.events}. Stop it before resuming.")
+    return tasks
 
 
 def _has_more(session: PastSession, others: list[PastSession]) -> bool:

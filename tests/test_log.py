@@ -155,6 +155,18 @@ def test_a_change_of_viewing_distance_stops_the_session_to_say_so(tmp_path, monk
     assert ["0.5 m" in page for page in pages if "chin rest" in page] == [True]
 
 
+def test_a_session_can_be_resumed_while_another_one_runs(tmp_path):
+    simulate(tmp_path, "looming", session=2)
+
+    class Resuming(Operator):
+        def show_progress(self, rows, total, left_s):
+            if len(rows) == 1:
+                simulate(tmp_path, resume=True, max_trials=5)
+
+    simulate(tmp_path, "looming", session=1, operator=Resuming())
+    assert load_sessions(tmp_path).groupby("session").size().to_dict() == {"01": 3, "02": 5}
+
+
 def test_two_processes_cannot_write_one_session(tmp_path):
     refusals = []
 
