@@ -56,7 +56,7 @@ class Checkup:
         if not rig.triggers:
             self.checks.append(Check("trigger devices", "ok", "The rig has none."))
         if rig.labrecorder:
-            self.recorder = self._open("LabRecorder", partial(LabRecorder, rig.labrecorder), "It takes commands.")
+            self.recorder = self._try("LabRecorder", partial(LabRecorder, rig.labrecorder), "It takes commands.")
         speaker = self._open("sound", RealSpeaker, "The speaker is open.") if rig.audio else None
         if not rig.audio:
             self.checks.append(Check("sound", "ok", "The rig has none, so no tones are played."))
@@ -108,11 +108,14 @@ class Checkup:
         return bool(rush(True))
 
     def _open(self, name: str, make: Callable[[], Device], message: str) -> Device | None:
+        device = self._try(name, make, message)
+        return device and self._stack.enter_context(closing(device))
+
+    def _try(self, name: str, make: Callable[[], Device], message: str) -> Device | None:
         try:
             device = make()
         except DeviceFault as fault:
             self.checks.append(Check(name, "failed", fault.message, fault.fix))
             return None
-        self._stack.enter_context(closing(device))
         self.checks.append(Check(name, "ok", message))
         return device

@@ -38,10 +38,8 @@ class LabRecorder:
             time.sleep(_SETTLE_S)
             self._send("stop")
 
-    def close(self) -> None:
-        """Each command has a connection of its own, so that LabRecorder can be restarted in between."""
-
     def _send(self, *commands: str) -> None:
+        """On a connection of their own, so that LabRecorder can be restarted in between."""
         host, port = self._settings.host, self._settings.port
         try:
             with socket.create_connection((host, port), timeout=3) as connection:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from experiment.devices.base import Mark
-from experiment.tasks.base import Frame, Row
+from experiment.tasks.base import Events, Frame, Row
 from protocols.balls import BallDesign, BallProtocol
 from protocols.columns import ball_column
 from stimuli.balls import BallView
@@ -19,16 +19,14 @@ class BallTrial:
         self._protocol, self._design, self._half_frame_s = protocol, design, 0.5 / refresh_hz
         self._view, self._tracks_cm = BallView(protocol, design.line_cm), [ball.track_cm for ball in design.balls]
         self._to_hide_s = sorted({ball.hidden_s for ball in design.balls})
-        self._flips_s: dict[str, float] = {}  # of the first event of each kind
-        self._just_marked: str | None = None
+        self._events = Events()
         self._start_s: float | None = None
         self._presses_s: Sequence[float] = ()
 
     def step(self, flip_s: float, last_flip_s: float, responses_s: Sequence[float]) -> Frame | None:
-        flips_s, timing, codes = self._flips_s, self._protocol.timing, self._protocol.event_codes
-        if self._just_marked:
-            flips_s.setdefault(self._just_marked, last_flip_s)
-        self._just_marked, self._presses_s = None, responses_s
+        flips_s, timing, codes = self._events.flips_s, self._protocol.timing, self._protocol.event_codes
+        self._events.flipped(last_flip_s)
+        self._presses_s = responses_s
         answered, nearly_s = len(responses_s) == len(self._design.balls), flip_s + self._half_frame_s
 
         if "trial_end" in flips_s:
@@ -37,7 +35,7 @@ class BallTrial:
             self._start_s = flip_s if self._start_s is None else self._start_s
             left_s = self._start_s + timing.countdown_s - nearly_s
             if left_s <= 0:
-                return self._marked(self._moving(0, math.inf), "motion", codes.motion)
+                return self._events.mark(self._moving(0, math.inf), "motion", codes.motion)
             frame = self._sign(str(math.ceil(timing.count_from * left_s / timing.countdown_s)))
             frame.next_mark_s = nearly_s + left_s
             return frame
@@ -45,35 +43,31 @@ class BallTrial:
         onset_s = flips_s["motion"]
         deadline_s = onset_s + self._protocol.deadline_s
         if answered or flip_s >= deadline_s - 1e-6:
-            return self._marked(self._face(answered), "trial_end", self._protocol.codes.trial_end)
+            return self._events.mark(self._face(answered), "trial_end", self._protocol.codes.trial_end)
         frame = self._moving(flip_s - onset_s, deadline_s)
         if self._to_hide_s and nearly_s >= onset_s + self._to_hide_s[0]:
             del self._to_hide_s[0]
-            self._marked(frame, "occlusion", codes.occlusion)
+            self._events.mark(frame, "occlusion", codes.occlusion)
         frame.next_mark_s = onset_s + self._to_hide_s[0] if self._to_hide_s else deadline_s
         return frame
 
     def result(self) -> Row:
-        onset_s, balls = self._flips_s["motion"], self._design.balls
+        onset_s, balls = self._events.flips_s["motion"], self._design.balls
         estimates_s = [press_s - onset_s - ball.hidden_s for press_s, ball in zip(self._presses_s, balls, strict=False)]
         outcome = "complete" if len(estimates_s) == len(balls) else "incomplete"
         row = {
             "onset": onset_s,
-            "duration": self._flips_s["trial_end"] - onset_s,
+            "duration": self._events.flips_s["trial_end"] - onset_s,
             "trial_type": "occlusion",
             "line_cm": self._design.line_cm,
             "outcome": "miss" if not estimates_s else "early" if min(estimates_s) < 0 else outcome,
-            "occlusion_s": self._flips_s.get("occlusion"),
+            "occlusion_s": self._events.flips_s.get("occlusion"),
             "deadline_s": self._protocol.deadline_s,
         }
         for i, ball in enumerate(balls):
             values = asdict(ball) | {"response_ttc_s": estimates_s[i] if i < len(estimates_s) else None}
             row |= {ball_column(name, i + 1): value for name, value in values.items()}
         return row
-
-    def _marked(self, frame: Frame, event: str, code: int) -> Frame:
-        frame.marks, self._just_marked = (Mark(code, event),), event
-        return frame
 
     def _sign(self, sign: str) -> Frame:
         return Frame(self._view.with_sign(sign), (sign, *[None] * len(self._tracks_cm)))

@@ -29,6 +29,23 @@ class Frame:
     settled: bool = False  # the outcome is known, so quitting waits for the trial to end
 
 
+class Events:
+    """When a trial's events were really shown. The time of a flip is known only at the step after it."""
+
+    def __init__(self) -> None:
+        self.flips_s: dict[str, float] = {}  # of the first event of each kind
+        self._waiting: str | None = None
+
+    def mark(self, frame: Frame, event: str, code: int) -> Frame:
+        frame.marks, self._waiting = (Mark(code, event),), event
+        return frame
+
+    def flipped(self, last_flip_s: float) -> None:
+        if self._waiting:
+            self.flips_s.setdefault(self._waiting, last_flip_s)
+        self._waiting = None
+
+
 @dataclass(frozen=True)
 class Feedback:
     heading: str

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from experiment.devices.base import Mark
-from experiment.tasks.base import Frame, Row
+from experiment.tasks.base import Events, Frame, Row
 from protocols.looming import LoomingDesign, LoomingProtocol
 from stimuli.kinematics import Approach
 from stimuli.looming import LoomingView
@@ -35,15 +35,13 @@ class LoomingTrial:
         self._window_s = response_window_s(protocol, self._approach)
         self._view = LoomingView(protocol)
         self._car_due_s = start_s + protocol.fixation.duration_s
-        self._flips_s: dict[str, float] = {}  # of the events so far
-        self._just_marked: str | None = None
+        self._events = Events()
         self._press_s: float | None = None
 
     def step(self, flip_s: float, last_flip_s: float, responses_s: Sequence[float]) -> Frame | None:
-        flips_s, design = self._flips_s, self._design
+        flips_s, design = self._events.flips_s, self._design
         was_over = "trial_end" in flips_s
-        if self._just_marked:
-            flips_s[self._just_marked], self._just_marked = last_flip_s, None
+        self._events.flipped(last_flip_s)
         tone = None
         if responses_s and self._press_s is None:
             self._press_s = responses_s[0]
@@ -56,7 +54,7 @@ class LoomingTrial:
         if "car" not in flips_s:
             if nearly_s < self._car_due_s:
                 return Frame(self._view.fixation, _NO_CAR, next_mark_s=self._car_due_s)
-            return self._marked(self._car(flip_s, "car"), "car", design.car_code)
+            return self._events.mark(self._car(flip_s, "car"), "car", design.car_code)
 
         looming_due_s = math.inf if "looming" in flips_s else self._looming_s()
         settled = self._press_s is not None
@@ -64,15 +62,15 @@ class LoomingTrial:
         end_s = self._deadline_s() if self._press_s is None else self._press_s + self._protocol.ending.after_response_s
         if (nearly_s if settled else flip_s) >= end_s - 1e-6:
             frame = Frame(self._view.fixation, _NO_CAR, tone=tone, settled=True)
-            return self._marked(frame, "trial_end", self._protocol.codes.trial_end)
+            return self._events.mark(frame, "trial_end", self._protocol.codes.trial_end)
         frame = self._car(flip_s, tone)
         frame.settled, frame.next_mark_s = settled, min(end_s, looming_due_s)
         if nearly_s >= looming_due_s and design.looming_code:
-            return self._marked(frame, "looming", design.looming_code)
+            return self._events.mark(frame, "looming", design.looming_code)
         return frame
 
     def result(self) -> Row:
-        design, flips_s, press_s = self._design, self._flips_s, self._press_s
+        design, flips_s, press_s = self._design, self._events.flips_s, self._press_s
         response_time = press_s - self._looming_s() if press_s is not None and design.wait_s is not None else None
         return {
             "onset": flips_s["car"],
@@ -92,32 +90,28 @@ class LoomingTrial:
             "car_width_m": self._approach.width_m,
         }
 
-    def _marked(self, frame: Frame, event: str, code: int) -> Frame:
-        frame.marks, self._just_marked = (Mark(code, event),), event
-        return frame
-
     def _looming_s(self) -> float:
         """Looming onset as it came, or else as it is planned."""
         if self._design.wait_s is None:
             return math.inf
-        planned_s = self._flips_s["car"] + self._design.wait_s
-        return self._flips_s.get("looming", planned_s)
+        planned_s = self._events.flips_s["car"] + self._design.wait_s
+        return self._events.flips_s.get("looming", planned_s)
 
     def _deadline_s(self) -> float:
         start = "car" if self._design.wait_s is None else "looming"
-        return self._flips_s.get(start, math.inf) + self._window_s
+        return self._events.flips_s.get(start, math.inf) + self._window_s
 
     def _outcome(self) -> str:
         if self._design.wait_s is None:
             return "correct_rejection" if self._press_s is None else "false_alarm"
         if self._press_s is None:
             return "miss"
-        return "hit" if self._press_s >= self._flips_s.get("looming", math.inf) else "early"
+        return "hit" if self._press_s >= self._events.flips_s.get("looming", math.inf) else "early"
 
     def _car(self, flip_s: float, tone: str | None) -> Frame:
-        t_s = flip_s - self._flips_s.get("looming", flip_s)
+        t_s = flip_s - self._events.flips_s.get("looming", flip_s)
         distance_m = self._approach.distance_at(t_s)
-        sample = round((flip_s - self._flips_s.get("car", flip_s)) * self._refresh_hz)
+        sample = round((flip_s - self._events.flips_s.get("car", flip_s)) * self._refresh_hz)
         x_m, y_m = self._jitter_m[min(sample, len(self._jitter_m) - 1)]
         values = (distance_m, self._approach.theta_dot_at(t_s), x_m, y_m)
         scene = self._view.with_car(self._design.distance_m, distance_m, x_m, y_m)
