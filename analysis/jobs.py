@@ -1,6 +1,7 @@
 """Long jobs: in parallel or on a cluster, with progress, and picking up after an interruption."""
 
 import math
+import os
 import pickle
 import shutil
 import sys
@@ -46,7 +47,7 @@ class Jobs:
         if not self.scheduler and (len(arguments) <= 1 or len(arguments) * each_s < _STARTING_S):
             return [_call(function, 0, each)[1] for each in arguments]
         name = joblib.hash((code_version(), function.__module__, function.__qualname__, arguments))
-        folder = platformdirs.user_cache_path("collision-lab", appauthor=False) / "unfinished" / str(name)
+        folder = cache_folder() / "unfinished" / str(name)
         done = {int(file.stem): pickle.loads(file.read_bytes()) for file in folder.glob("*.done")}
         if done and self.progress:
             print(f"{label}: going on from {len(done)} of {len(arguments)} finished parts", file=sys.stderr)
@@ -97,6 +98,10 @@ def _connect(address: str) -> Any:
         return Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise UserError(f"No Dask scheduler answers at {address} ({error}). Start it, or check the address.") from None
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("COLLISION_LAB_CACHE") or platformdirs.user_cache_path("collision-lab", appauthor=False))
 
 
 @cache

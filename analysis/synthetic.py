@@ -48,9 +48,8 @@ def with_looming_responses(
 
     planned = Likelihood(trials.assign(response_time=np.nan))
     times_s = np.empty(len(trials))
-    times_s[np.lexsort((-planned.wait, planned.approach))] = simulate(
-        Design.of(planned), parameter_table(params), generator
-    )[0][0]
+    order = np.lexsort((-planned.wait, planned.approach))
+    times_s[order] = simulate(Design.of(planned), parameter_table(params), generator)[0]
     outcomes = np.select([np.isinf(times_s), times_s < 0], ["miss", "early"], "hit")
     return trials.assign(response_time=np.where(np.isinf(times_s), np.nan, times_s), outcome=outcomes)
 

@@ -8,11 +8,11 @@ smooth for the pixel grid to alias it, wherever it lands.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
 from protocols.settings import Rgb
+from stimuli.arrays import Singles
 
 TEXELS_PER_PX = 4
 BLUR_PX = 0.6
@@ -25,7 +25,7 @@ MAX_TEXELS = 4000  # along either side; every graphics card of the last fifteen 
 class Picture:
     """RGBA texels from 0 to 1, top row first, with colours multiplied by alpha, inside a transparent margin."""
 
-    texels: NDArray[np.float32]
+    texels: Singles
     margin: int
 
 

@@ -1,14 +1,14 @@
 """Beeps as samples."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from protocols.looming import Tone
+from stimuli.arrays import Singles
 
 RAMP_S = 0.002  # keeps the edges from clicking
 
 
-def synthesize(tone: Tone, rate_hz: float) -> NDArray[np.float32]:
+def synthesize(tone: Tone, rate_hz: float) -> Singles:
     """Mono samples between −1 and 1."""
     t_s = np.arange(round(tone.duration_s * rate_hz)) / rate_hz
     envelope = np.minimum(1, np.minimum(t_s, t_s[::-1]) / RAMP_S)

@@ -102,7 +102,7 @@ def test_the_fast_simulator_agrees_with_the_solver(observer):
         observer,
         Design.of(Likelihood(synthetic.planned_trials(load_protocol("looming").protocol).assign(response_time=np.nan))),
     )
-    times_s, _ = simulate(design, parameter_table(params | {"non_decision_s": 0.3}, 400), np.random.default_rng(0))
+    times_s = simulate(design, parameter_table(params | {"non_decision_s": 0.3}, 400), np.random.default_rng(0))
     t_s = np.arange(-3.49, 4.2, 0.02)
     for trials, condition in ((slice(50, 60), (20, 0.7, 3.5)), (slice(140, 150), (40, 0.35, 1.5))):
         simulated = (times_s[:, trials].reshape(-1, 1) <= t_s).mean(axis=0)

@@ -12,19 +12,13 @@ from typing import Any
 
 import joblib
 import numpy as np
-import platformdirs
 
-from analysis.jobs import code_version
+from analysis.jobs import cache_folder, code_version
 
 Step = dict[str, Any]  # arrays, and whatever JSON can hold
 
 _LIBRARIES = ("mne", "numpy", "scipy", "python-picard", "pyxdf")
 _MAX_BYTES = 2 * 10**9
-
-
-def cache_folder() -> Path:
-    chosen = os.environ.get("COLLISION_LAB_CACHE")
-    return (Path(chosen) if chosen else platformdirs.user_cache_path("collision-lab", appauthor=False)) / "eeg"
 
 
 def fingerprints(files: Iterable[Path]) -> list[tuple[str, str]]:
@@ -40,7 +34,7 @@ def cached(inputs: object, compute: Callable[[], Step]) -> Step:
     """`compute()`, unless it has been run with these inputs, this code and these libraries."""
     text = json.dumps(inputs, default=joblib.hash, sort_keys=True)
     key = hashlib.sha256(repr((text, code_version(), [version(name) for name in _LIBRARIES])).encode())
-    path = cache_folder() / f"{key.hexdigest()[:32]}.npz"
+    path = cache_folder() / "eeg" / f"{key.hexdigest()[:32]}.npz"
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), path.open("rb") as file:
         saved = dict(np.load(file, allow_pickle=False))
         return dict(json.loads(saved.pop("json").tobytes())) | saved

@@ -6,13 +6,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import signal
 
 from analysis.eeg.settings import Preprocessing
-from stimuli.arrays import Floats, Integers
-
-Singles = NDArray[np.float32]
+from stimuli.arrays import Floats, Integers, Singles
 
 _ORDERS_AT_HZ = 512
 _CHUNK_S = 30

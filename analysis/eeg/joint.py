@@ -4,20 +4,20 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
 from analysis.eeg.cache import Step, cached
 from analysis.eeg.erps import Signal, epoch_times
-from analysis.eeg.models import FIT_COLUMNS, evidence_steps
+from analysis.eeg.models import evidence_steps
 from analysis.eeg.settings import EegSettings
 from analysis.jobs import Jobs
 from analysis.looming import rejection
-from analysis.looming.likelihood import APPROACH_COLUMNS, Likelihood
+from analysis.looming.likelihood import APPROACH_COLUMNS, FIT_COLUMNS, Likelihood
 from analysis.looming.models import STEP_S
 from analysis.looming.priors import load_priors
-from analysis.looming.simulation import Design, simulate
-from stimuli.arrays import Floats
+from analysis.looming.simulation import Design, simulate_evidence
+from stimuli.arrays import Floats, Integers, Singles
 
-_TRIALS_AT_ONCE = 5000  # their traces fit in a few tens of MB
 _UNDEFINED = 1e6  # stands for the ratios of a draw that has no positive peak
 
 
@@ -39,26 +39,40 @@ def observed_ratios(kept: pd.DataFrame, signal: Signal, settings: EegSettings) -
 
 def summaries(settings: EegSettings, design: Design, table: Floats, generator: np.random.Generator) -> Floats:
     """Each draw's response-time quantiles, and the same ratios with its evidence in place of the ERP."""
-    chunk, options = max(1, _TRIALS_AT_ONCE // int(design.edges[-1])), settings.joint_abc
-    last = np.repeat(design.stimuli.onset_step + design.stimuli.lengths - 1, np.diff(design.edges))[:, None]
-    rows = []
-    for draws in np.split(table, range(chunk, len(table), chunk)):
-        responses_s, evidence = simulate(design, draws, generator, traced=True)
-        hit = (responses_s > 0) & np.isfinite(responses_s)
-        hits = np.add.reduceat(hit, design.edges[:-1], axis=1, dtype=int)
-        starts = (np.arange(len(draws)) * evidence[0].size)[:, None, None] + np.arange(len(last))[:, None]
-        locked_s, means = np.where(hit, responses_s, 0), []
-        windows = ((0 * locked_s, settings.epochs.baseline_s), (locked_s, options.early_s), (locked_s, options.peak_s))
-        for centres_s, span_s in windows:
-            centres = evidence_steps(design, centres_s, draws[:, -1:], settings.evidence.sensory_share)
-            steps = np.rint(centres).astype(int)[:, :, None] + np.rint(window_times(span_s) / STEP_S).astype(int)
-            values = evidence.ravel()[starts + np.clip(steps, 0, last) * len(last)].mean(axis=2)
-            means.append(np.add.reduceat(values * hit, design.edges[:-1], axis=1) / np.maximum(hits, 1))
-        # The ERP is measured from its baseline, so the evidence is too.
-        early, peak = means[1] - means[0], (means[2] - means[0]).mean(axis=1, keepdims=True)
-        ratios = np.divide(early, peak, out=np.full(early.shape, _UNDEFINED), where=(peak > 0) & (hits > 0))
-        rows.append(np.hstack([rejection.summarize(responses_s, design.edges), options.erp_weight_s * ratios]))
-    return np.vstack(rows)
+    options, edges = settings.joint_abc, design.edges
+    spans_s = settings.epochs.baseline_s, options.early_s, options.peak_s
+    windows = np.array([np.rint(window_times(span_s)[[0, -1]] / STEP_S) for span_s in spans_s], dtype=np.int64)
+    last_steps, times_s, means = design.stimuli.onset_step + design.stimuli.lengths - 1, [], []
+    for draws, responses_s, evidence in simulate_evidence(design, table, generator, STEP_S * windows.max()):
+        onset_steps = evidence_steps(design, 0, draws[:, -1], settings.evidence.sensory_share)
+        means.append(_window_means(evidence, responses_s, onset_steps, windows, edges, last_steps))
+        times_s.append(responses_s)
+    # The ERP is measured from its baseline, so the evidence is too.
+    baseline, early, peak = np.concatenate(means, axis=1)
+    peak = np.nan_to_num(peak - baseline).mean(axis=1, keepdims=True)
+    defined = (peak > 0) & np.isfinite(early)
+    ratios = np.divide(early - baseline, peak, out=np.full(early.shape, _UNDEFINED), where=defined)
+    return np.hstack([rejection.summarize(np.concatenate(times_s), edges), options.erp_weight_s * ratios])
+
+
+@njit(cache=True, error_model="numpy")
+def _window_means(
+    evidence: Singles, responses_s: Singles, onset_steps: Floats, windows: Integers, edges: Integers, last: Integers
+) -> Floats:
+    """Over hits, as [window, draw, approach]; NaN without any. All but the first window are about the response."""
+    means = np.empty((len(windows), len(evidence), len(last)))
+    for draw in range(len(evidence)):
+        for a in range(len(last)):
+            for w in range(len(windows)):
+                total, count = 0.0, 0
+                for trial in range(edges[a], edges[a + 1]):
+                    if 0 < responses_s[draw, trial] < np.inf:
+                        centre = round(onset_steps[draw] + (responses_s[draw, trial] / STEP_S if w else 0.0))
+                        for step in range(centre + windows[w, 0], centre + windows[w, 1] + 1):
+                            total += evidence[draw, np.uint64(min(max(step, 0), last[a])), np.uint64(trial)]
+                            count += 1
+                means[w, draw, a] = total / count
+    return means
 
 
 def joint_abc(

@@ -11,6 +11,7 @@ from itertools import pairwise, product
 import numpy as np
 from scipy.ndimage import median_filter
 
+from analysis.normal import MAD_TO_SD
 from stimuli.arrays import Floats, Integers
 
 TOLERANCE_S = 0.01
@@ -66,7 +67,7 @@ def fit_clock(log_s: Floats, recorded_s: Floats) -> Clock:
         offset_s = (y - drift * x)[kept].mean()
         residuals_s = y - drift * x - offset_s
         deviations_s = np.abs(residuals_s - np.median(residuals_s))
-        spread_s = max(1.4826 * float(np.median(deviations_s)), 2e-4)
+        spread_s = max(MAD_TO_SD * float(np.median(deviations_s)), 2e-4)
         kept = deviations_s <= 3 * spread_s
     clock = Clock(log_s.mean(), offset_s, drift)
     if len(log_s) > _WANDER_WINDOW:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +15,12 @@ from analysis.jobs import Jobs
 from analysis.looming import statistics
 from analysis.looming.expectation import Expectation, expect
 from analysis.looming.fitting import fit_models
-from analysis.looming.likelihood import APPROACH_COLUMNS, Likelihood
+from analysis.looming.likelihood import APPROACH_COLUMNS, FIT_COLUMNS, Likelihood
 from analysis.looming.models import PARAMETERS, STEP_S, prior_ranges
-from analysis.looming.simulation import Design, parameter_table, simulate
+from analysis.looming.simulation import Design, parameter_table, simulate_evidence
 from analysis.looming.study import MIN_HITS
 from stimuli.arrays import Floats
 
-FIT_COLUMNS = [*APPROACH_COLUMNS, "wait_s", "deadline_s", "response_time"]
 _TRACED_TRIALS = 8000
 
 
@@ -80,7 +80,7 @@ def _fit_one(
     }
 
 
-def evidence_steps(design: Design, times_s: Floats, non_decision_s: Floats | float, sensory_share: float) -> Floats:
+def evidence_steps(design: Design, times_s: Any, non_decision_s: Floats | float, sensory_share: float) -> Floats:
     """Which step of a simulated trace the brain would show at these times from looming onset."""
     return (times_s - sensory_share * non_decision_s) / STEP_S + design.stimuli.onset_step - 1
 
@@ -107,7 +107,8 @@ def _traces(trials: pd.DataFrame, settings: EegSettings) -> Step:
     likelihood, options = Likelihood(trials), settings.evidence
     params, design = fit_models(likelihood, [options.model])[options.model].params, Design.of(likelihood)
     table = parameter_table(asdict(params), -(-_TRACED_TRIALS // len(trials)))
-    responses_s, first = simulate(design, table, np.random.default_rng(settings.seed), traced=True)
+    simulated = simulate_evidence(design, table, np.random.default_rng(settings.seed), settings.epochs.response_s[1])
+    responses_s, first = map(np.concatenate, zip(*((t_s, each.copy()) for _, t_s, each in simulated), strict=True))
     second = STEP_S * np.cumsum(expit(options.second_stage_slope * (first - 1)), axis=1)
     times_s, parts = epoch_times(settings.epochs.response_s, 1 / STEP_S), []
     for i, approach in enumerate(np.unique(trials[APPROACH_COLUMNS], axis=0)):

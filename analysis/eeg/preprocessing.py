@@ -10,12 +10,11 @@ import pandas as pd
 
 from analysis.eeg import filters
 from analysis.eeg.channels import Cap, find_cap
-from analysis.eeg.filters import Singles
 from analysis.eeg.recordings import Recording
 from analysis.eeg.referencing import Reference, dropouts, robust_reference
 from analysis.eeg.settings import EegSettings
 from protocols.errors import UserError
-from stimuli.arrays import Floats, Integers
+from stimuli.arrays import Floats, Integers, Singles
 
 _MARGIN_S = 30.0  # kept about the trials; more than any epoch or filter reaches
 

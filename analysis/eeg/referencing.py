@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from scipy import signal
 
 from analysis.eeg import filters
-from analysis.eeg.filters import Singles
+from analysis.normal import MAD_TO_SD
 from protocols.errors import UserError
-from stimuli.arrays import Floats, Integers
+from stimuli.arrays import Floats, Integers, Singles
 
 Findings = dict[str, set[int]]  # channels, by the test that they fail
 
@@ -129,7 +129,9 @@ class Detector:
         }
         sound = ~np.any(list(failed.values()), axis=0)
         excess = noisiness - np.median(noisiness)
-        failed["high-frequency noise"] = (excess > _MAX_Z * 1.4826 * np.median(np.abs(excess))) & (self._rate_hz > 100)
+        failed["high-frequency noise"] = (excess > _MAX_Z * MAD_TO_SD * np.median(np.abs(excess))) & (
+            self._rate_hz > 100
+        )
         size = round(_RANSAC_SHARE * len(rows))
         if ransac and 3 < size < sound.sum():
             failed["unlike its neighbours"] = unlike = np.zeros(len(rows), dtype=bool)

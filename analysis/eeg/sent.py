@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.loading import load_sessions
-from analysis.logs import read_sidecar
 from analysis.tables import read_table
 from protocols.errors import UserError
-from protocols.layout import SessionPaths
+from protocols.layout import SessionPaths, read_sidecar
 
 FLIP_EVENTS = ("car", "looming", "motion", "occlusion", "trial_end")
 

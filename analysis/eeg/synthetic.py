@@ -9,16 +9,13 @@ from typing import Any
 import edfio
 import mne
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
 from analysis.eeg.sent import FLIP_EVENTS, read_session
 from analysis.loading import is_simulated
 from protocols.errors import UserError
 from protocols.layout import SessionPaths
-from stimuli.arrays import Floats
-
-Singles = NDArray[np.float32]
+from stimuli.arrays import Floats, Integers, Singles
 
 LABEL = "SIMULATED"
 _SOURCES = 26
@@ -175,7 +172,7 @@ def _bumps(count: int, rate_hz: int, peaks_s: Floats, rise_s: float, fall_s: flo
     return values
 
 
-def _boxes(count: int, rate_hz: int, starts_s: Floats, length_s: float, heights: Any) -> NDArray[np.int64]:
+def _boxes(count: int, rate_hz: int, starts_s: Floats, length_s: float, heights: Any) -> Integers:
     values = np.zeros(count, dtype=np.int64)
     for start_s, height in zip(starts_s, heights, strict=True):
         values[math.ceil(start_s * rate_hz) : math.ceil((start_s + length_s) * rate_hz)] = height

@@ -18,12 +18,13 @@ from stimuli.kinematics import Approach
 MISS_WINDOW_S = 0.25
 
 APPROACH_COLUMNS = ["distance_m", "deceleration_mps2", "car_width_m"]
+FIT_COLUMNS = [*APPROACH_COLUMNS, "wait_s", "deadline_s", "response_time"]
 
 
 class Likelihood:
     """Trials, made ready to be scored again and again.
 
-    `trials` needs the approach columns, `wait_s`, `deadline_s` and `response_time`, which is missing for no response.
+    `trials` needs the FIT_COLUMNS, with `response_time` missing for no response.
     A catch trial is an approach without deceleration or wait, whose response is its `time_to_press_s`.
     """
 

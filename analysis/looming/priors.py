@@ -59,7 +59,7 @@ def _kept_draws(model: str, seed: int, batch: int, count: int) -> Floats:
     stimuli = Stimuli.of([approach.theta_dot_at for approach in _APPROACHES], list(deadlines_s), [_WAIT_S])
     values = draw(prior_ranges(model), count, generator)
     design = Design(stimuli, deadlines_s, np.full((2, 1), _TRIALS))
-    times_s = simulate(design, parameter_table(values, count), generator)[0].astype(float).reshape(count, 2, _TRIALS)
+    times_s = simulate(design, parameter_table(values, count), generator).astype(float).reshape(count, 2, _TRIALS)
     # An early response counts as 0, and a miss as the expiry rate.
     rates = np.stack([a.theta_dot_at(np.minimum(times_s[:, i], deadlines_s[i])) for i, a in enumerate(_APPROACHES)], 1)
     summaries = np.stack([rates.mean(axis=2), 1.96 * rates.std(axis=2, ddof=1) / np.sqrt(_TRIALS)], axis=1)

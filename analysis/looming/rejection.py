@@ -55,7 +55,7 @@ def observed_summaries(likelihood: Likelihood) -> Floats:
 
 
 def _quantiles_of_draws(design: Design, table: Floats, generator: np.random.Generator) -> Floats:
-    return summarize(simulate(design, table, generator)[0], design.edges)
+    return summarize(simulate(design, table, generator), design.edges)
 
 
 def by_design(likelihoods: Mapping[str, Likelihood]) -> list[tuple[Design, list[str]]]:

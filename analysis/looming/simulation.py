@@ -1,22 +1,20 @@
 """Simulated response times, for the methods that need samples rather than probabilities."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import STEP_S, Params
 from analysis.looming.solver import Stimuli
-from stimuli.arrays import Floats, Integers
-
-Singles = NDArray[np.float32]
+from stimuli.arrays import Floats, Integers, Singles
 
 _POOL = 2**19  # normal deviates, beyond those of one data set
+_TRACED_AT_ONCE = 2000  # trials, whose evidence stays in the processor's cache
 _SIGMA, _GAIN, _GAIN_CV, _GATE, _LEAK_TAU_S, _THRESHOLD, _NON_DECISION_S = range(7)  # the fields of Params
 
 
@@ -49,28 +47,45 @@ def parameter_table(values: Mapping[str, Floats | float], count: int = 1) -> Flo
     return np.column_stack([np.full(count, x, float) for x in (vars(Params(sigma=0)) | dict(values)).values()])
 
 
-def simulate(
-    design: Design, table: Floats, generator: np.random.Generator, traced: bool = False
-) -> tuple[Singles, Singles]:
-    """Response times from looming onset as [draw, trial], infinite for a miss; and, if `traced`, the evidence.
+def simulate(design: Design, table: Floats, generator: np.random.Generator) -> Singles:
+    """Response times from looming onset as [draw, trial], infinite for a miss."""
+    return next(_in_parts(design, table, generator, len(table), None))[1]
 
-    Evidence is [draw, step, trial] from the start of the longest wait, and runs on past the bound.
 
-    Each data set reads its noise from one pool, onwards from a place of its own. No deviate is used twice in a
-    data set, so each is an exact sample, and the pool spares most of the cost of making random numbers.
+def simulate_evidence(
+    design: Design, table: Floats, generator: np.random.Generator, after_s: float
+) -> Iterator[tuple[Floats, Singles, Singles]]:
+    """A few draws at a time: their rows of `table`, their response times, and their evidence.
+
+    Evidence is [draw, step, trial] from the start of the longest wait. It runs on past the bound until `after_s`
+    from the response, or the approach's last step, and means nothing beyond. The next part overwrites it.
     """
-    stimuli, trials = design.stimuli, int(design.edges[-1])
-    steps = stimuli.onset_step + stimuli.theta_dot.shape[1]
+    return _in_parts(design, table, generator, max(1, _TRACED_AT_ONCE // int(design.edges[-1])), after_s)
+
+
+def _in_parts(
+    design: Design, table: Floats, generator: np.random.Generator, size: int, after_s: float | None
+) -> Iterator[tuple[Floats, Singles, Singles]]:
+    """Each data set reads its noise from one pool, onwards from a place of its own.
+
+    No deviate is used twice in a data set, so each is an exact sample, and the pool spares most of the cost of
+    making random numbers.
+    """
+    stimuli, edges = design.stimuli, design.edges
+    trials, steps = int(edges[-1]), stimuli.onset_step + stimuli.theta_dot.shape[1]
     spare = min(_POOL, 256 * (len(table) - 1))
     noise = generator.standard_normal(spare + (steps + 1) * trials, dtype=np.float32)
     times_s = generator.random((len(table), trials), dtype=np.float32)
-    evidence = np.zeros((len(table), steps * traced, trials), dtype=np.float32)
+    evidence = np.zeros((size, 0 if after_s is None else steps, trials), dtype=np.float32)
     starts = generator.integers(spare + 1, size=len(table))
     theta_dot = np.pad(stimuli.theta_dot, ((0, 0), (stimuli.onset_step, 0)))
-    joins = stimuli.onset_step - design.wait_steps
-    _run(theta_dot, stimuli.lengths, stimuli.onset_step, design.edges, joins, table, noise, starts, times_s, evidence)
-    times_s[times_s > np.repeat(design.deadlines_s, np.diff(design.edges))] = np.inf
-    return times_s, evidence
+    shared = theta_dot, stimuli.lengths, stimuli.onset_step, edges, stimuli.onset_step - design.wait_steps, noise
+    deadlines_s = np.repeat(design.deadlines_s, np.diff(edges))
+    for first in range(0, len(table), size):
+        rows, own_s = table[first : first + size], times_s[first : first + size]
+        _run(*shared, rows, starts[first : first + size], own_s, evidence, float(after_s or 0))
+        own_s[own_s > deadlines_s] = np.inf
+        yield rows, own_s, evidence[: len(rows)]
 
 
 @njit(cache=True, error_model="numpy")
@@ -80,11 +95,12 @@ def _run(
     onset_step: int,
     edges: Integers,
     joins: Integers,
-    table: Floats,
     noise: Singles,
+    table: Floats,
     starts: Integers,
     times_s: Singles,
-    traces: NDArray[np.float32],
+    traces: Singles,
+    after_s: float,
 ) -> None:
     """`times_s` comes in holding uniform deviates, which spread each decision over its step."""
     trials, traced, never = len(joins), traces.shape[1] > 0, np.int32(2**30)
@@ -101,6 +117,7 @@ def _run(
         at += trials
         for a in range(len(lengths)):
             first, joined, end = edges[a], edges[a], edges[a + 1]
+            steps_left = int((params[_NON_DECISION_S] + after_s) / STEP_S) + 3 if traced else 0
             for step in range(onset_step + lengths[a]):
                 while joined < end and joins[joined] <= step:
                     joined += 1
@@ -112,10 +129,13 @@ def _run(
                     waiting |= np.int32(decided[k] == never)
                 at += joined - first
                 if traced:
-                    for j in range(first, joined):
-                        traces[draw, step, j] = evidence[j]
-                elif joined == end and not waiting:
-                    break
+                    trace = traces[draw, step]
+                    for k in range(np.uint64(first), np.uint64(joined)):
+                        trace[k] = evidence[k]
+                if joined == end and not waiting:
+                    if steps_left <= 0:
+                        break
+                    steps_left -= 1
         for j in range(trials):
             time_s = (decided[j] + 0.5 - onset_step + times_s[draw, j]) * STEP_S + params[_NON_DECISION_S]
             times_s[draw, j] = time_s

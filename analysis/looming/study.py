@@ -15,14 +15,13 @@ from analysis.loading import is_simulated, main_trials
 from analysis.looming import figures, statistics
 from analysis.looming.expectation import Expectation, expect
 from analysis.looming.fitting import fit_models
-from analysis.looming.likelihood import APPROACH_COLUMNS, Likelihood
+from analysis.looming.likelihood import FIT_COLUMNS, Likelihood
 from analysis.looming.models import PARAMETERS, Params, check_models, prior_ranges
 from analysis.results import Results, interval_columns
 from protocols.errors import DataWarning, TooFewTrials, UserError
 
 METHODS = ("exact", "grid", "abc")
 MIN_HITS = 8  # more than any model has parameters
-_FIT_COLUMNS = [*APPROACH_COLUMNS, "wait_s", "deadline_s", "response_time", "time_to_press_s"]
 
 
 @dataclass
@@ -62,7 +61,10 @@ def fit(
     trials, notes = _fittable(trials)
     is_catch = trials["trial_type"] == "catch"
     looming, catch = trials[~is_catch], trials[is_catch]
-    people = {name: group.reindex(columns=_FIT_COLUMNS) for name, group in trials.groupby("participant", sort=False)}
+    people = {
+        name: group.reindex(columns=[*FIT_COLUMNS, "time_to_press_s"])
+        for name, group in trials.groupby("participant", sort=False)
+    }
 
     results = Results(is_simulated(trials), notes=notes)
     if method == "exact":

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from analysis.normal import MAD_TO_SD
 from protocols.columns import ball_column, count_balls
 
 SERIES = ["task", "ball"]  # one ball; the first of two; the second of two; ...
 CELL = [*SERIES, "participant", "condition"]
 OUTLIER_MADS = 3
-MAD_TO_SD = 1.4826
 MIN_FOR_TRIMMING = 3
 STATUSES = ("used", "outlier", "anticipation", "no_press")
 

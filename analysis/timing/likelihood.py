@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import log_ndtr, ndtr
 
+from analysis.normal import MAD_TO_SD, Z95
 from stimuli.arrays import Floats
 
 Values = Mapping[str, float]
-_Z95 = 1.959964
 _USUAL_WINDOW_S = 10.0  # over which contaminants are spread if a table gives no deadline
 _SHARE = (1e-5, 0.5)
 _BOUNDS = {
@@ -74,7 +74,7 @@ class Presses:
         good = ~self.missed & (self.time_s > 0)
         alpha = float(np.median(self.time_s[good] / self.ideal_s[good]))
         errors = np.abs(self.time_s - alpha * self.ideal_s)[good] / np.sqrt(alpha * self.ideal_s[good])
-        start = {"alpha": alpha, "sigma": 1.48 * float(np.median(errors)) + 0.01, "contaminant_share": 0.02}
+        start = {"alpha": alpha, "sigma": MAD_TO_SD * float(np.median(errors)) + 0.01, "contaminant_share": 0.02}
         return start | ({"lapse_share": float(self.missed.mean())} if self.missed.any() else {})
 
 
@@ -108,9 +108,7 @@ class Fit:
 
         curvature = np.array([[at(a - b) + at(b - a) - at(a + b) - at(-a - b) for a in steps] for b in steps]) / 4e-6
         sizes, directions = np.linalg.eigh(curvature)
-        margins = _Z95 * np.sqrt(
-            directions**2 @ (1 / np.maximum(sizes, 0.25))
-        )  # a flat direction gives a wide interval
+        margins = Z95 * np.sqrt(directions**2 @ (1 / np.maximum(sizes, 0.25)))  # wide in a flat direction
         low, high = moved(-margins), moved(margins)
         return {name: (max(low[name], 0), high[name]) for name in names if name != "contaminant_share"}
 

@@ -11,7 +11,7 @@ from analysis.jobs import Jobs
 from analysis.looming.fitting import fit_models
 from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import TYPICAL_AV, Params
-from analysis.looming.simulation import Design, parameter_table, simulate
+from analysis.looming.simulation import Design, parameter_table, simulate_evidence
 
 DEFAULTS = load_settings()
 TIMES_S = erps.epoch_times(DEFAULTS.epochs.response_s)
@@ -108,7 +108,7 @@ def test_evidence_meets_the_bound_a_motor_delay_before_the_response(looming_log)
 def test_the_joint_summaries_treat_model_evidence_as_they_would_an_erp(looming_log):
     trials = looming_log.trials.query("trial_type == 'looming'")[FIT_COLUMNS]
     design, table = Design.of(Likelihood(trials)), parameter_table(asdict(Params(**TYPICAL_AV)))
-    responses_s, evidence = (each[0] for each in simulate(design, table, np.random.default_rng(0), traced=True))
+    _, responses_s, evidence = (each[0] for each in next(simulate_evidence(design, table, np.random.default_rng(0), 0)))
     brain_s = 0.02 * (np.arange(len(evidence)) + 1 - design.stimuli.onset_step) + 0.3 * TYPICAL_AV["non_decision_s"]
     hit = (responses_s > 0) & np.isfinite(responses_s)
     values = [
