@@ -25,19 +25,14 @@ def read_log(table: Table, note: Callable[[str], None]) -> tuple[Table, Columns]
         note(f"{path}, row {table.lines[-1]} was cut short, as by a crash, and is left out.")
         table = table.without_last_row()
 
-    paths = SessionPaths.of(path)
+    paths = SessionPaths.of(table.first_path)
     balls = count_balls(table)
     while balls and len(table) and np.isnan(table.numbers(ball_column("ideal_ttc_s", balls))).all():
         balls -= 1  # a column that belongs to another task in the same table
-    columns: Columns = {
-        "participant": paths.participant
-        if paths
-        else table.texts("participant")
-        if "participant" in table
-        else path.stem,
-        "session": paths.session if paths else table.texts("session") if "session" in table else "01",
-        "task": task_name(balls),
-    }
+    columns: Columns = {"participant": table.first_path.stem, "session": "01", "task": task_name(balls)}
+    for name in ("participant", "session"):
+        if paths or name in table:
+            columns[name] = getattr(paths, name) if paths else table.texts(name)
     for column in trial_columns(balls):
         if column.kind is str:
             columns[column.name] = table.words(column.name, column.levels or ())

@@ -27,7 +27,7 @@ def read_original(table: Table) -> Columns:
         (d, a): Approach(d, a, _CAR_WIDTH_M).time_of_rate(_EXPIRY_RADPS) if a else _CATCH_S for d, a in set(pairs)
     }
     return {
-        "participant": re.sub(r"(?i)^responses_", "", table.path.stem),
+        "participant": re.sub(r"(?i)^responses_", "", table.first_path.stem),
         "session": "01",
         "task": "looming",
         "trial_type": np.where(catch, "catch", "looming"),

@@ -24,6 +24,7 @@ MAX_CELLS = 15_000_000
 SUFFIXES = (".tsv", ".csv", ".txt", ".xlsx")
 _HEADER_WITHIN = 30  # lines
 _MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "none", "<na>"}
+_COPY = re.compile(r"(?i)(?<=.)(?:(?: -)? (?:copy|kopie|copie|copia)(?: \d+)?| ?\(\d+\)| \(copy\))+$")
 _GROUPED = re.compile(r"[+-]?\d{1,3}([,. \xa0\u202f'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
 
 
@@ -45,6 +46,11 @@ class Table:
 
     def __contains__(self, name: object) -> bool:
         return _key(str(name)) in self.cells
+
+    @property
+    def first_path(self) -> Path:
+        """Without what a file manager or browser adds to the name of a copy. IDs are read from this."""
+        return self.path.with_stem(_COPY.sub("", self.path.stem))
 
     def error(self, row: int, message: str) -> UserError:
         return UserError(f"{self.path}, row {self.lines[row]}: {message}")

@@ -144,6 +144,17 @@ def test_copies_count_once_rivals_are_refused_and_edits_are_pointed_out(study, t
         load_sessions([folder, tmp_path])
 
 
+@pytest.mark.parametrize("ending", [" - Copy", " - Copy (2)", " copy 2", " (1)", " - Kopie"])
+def test_a_copy_that_the_file_manager_named_is_no_new_participant(study, tmp_path, ending):
+    log = lab.log_table(study, "events", "looming")
+    for stem, table in {"Responses_7": as_original(log), "sub-8_ses-01_task-looming_events": log}.items():
+        for name in (stem, stem + ending):
+            table.to_csv(tmp_path / f"{name}.csv", index=False)
+    with pytest.warns(DataWarning, match="counts once"):
+        trials = load_sessions(sorted(tmp_path.iterdir()), allow_mixed=True)
+    assert trials.groupby("participant").size().to_dict() == {"7": 252, "simulated-8": 256}
+
+
 def test_what_load_sessions_gives_can_be_saved_and_loaded_again(study, tmp_path):
     trials = load_sessions(study)
     trials.to_csv(tmp_path / "all.csv", index=False)
