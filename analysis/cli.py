@@ -130,7 +130,7 @@ def predict(
     out: Annotated[Path | None, typer.Option(help="A folder for tables and a figure.")] = None,
 ) -> None:
     """Predict when an approach is detected, beside what a fixed threshold says."""
-    from analysis.looming import prediction, saved_fits
+    from analysis.looming import prediction, saved_fits, scenarios
 
     with reported_errors():
         if bool(params) == bool(fits):
@@ -148,7 +148,7 @@ def predict(
             distance_m=distance_m,
             deceleration_mps2=deceleration_mps2,
             closing_speed_mps=closing_speed_mps,
-            trajectory=saved_fits.read_trajectory(trajectory) if trajectory else None,
+            trajectory=scenarios.read_trajectory(trajectory) if trajectory else None,
             width_m=width_m,
             wait_s=wait_s,
             threshold_radps=threshold_radps or basis.threshold_radps,

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from analysis import synthetic
 from analysis.looming import MODELS, predict, response_cdf
 from analysis.looming.likelihood import Likelihood
 from analysis.looming.models import TYPICAL_AV, Params, prior_ranges
+from analysis.looming.scenarios import Scenario
 from analysis.looming.simulation import Design, parameter_table, simulate
 from analysis.looming.solver import Stimuli, solve
 from protocols.errors import DataWarning, UserError
@@ -136,6 +139,23 @@ def test_a_prediction_is_the_same_from_a_formula_and_from_a_table():
     assert (by_then - early) / (1 - early) == pytest.approx(0.5, abs=1e-3)
     assert median["distance_m"] == pytest.approx(30 - 0.25 * median["time_s"] ** 2, abs=1e-3)
     assert plain.theta_dot(fixed["time_s"], 30, 0.5) == pytest.approx(0.003, rel=1e-3)
+
+
+@pytest.mark.parametrize("rate_hz", [10, 100, 1000])
+@pytest.mark.parametrize(("decimals", "noise_m"), [(3, 0), (2, 0), (1, 0), (9, 0.02)])
+def test_rounding_and_noise_in_a_table_do_not_pass_for_looming(rate_hz, decimals, noise_m):
+    t_s = np.arange(0, 8, 1 / rate_hz)
+    distance_m = np.random.default_rng(0).normal(30 - 0.25 * t_s**2, noise_m).round(decimals)
+    steady = predict("AV", TYPICAL_AV, distance_m=30, deceleration_mps2=0.5).tables["prediction"]
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        sampled = predict("AV", TYPICAL_AV, trajectory={"time_s": t_s, "distance_m": distance_m}).tables["prediction"]
+    assert list(sampled["time_s"]) == pytest.approx(list(steady["time_s"]), abs=0.05)
+
+
+def test_a_sudden_approach_in_an_exact_table_stays_sudden():
+    t_s = np.arange(0, 8, 0.1)
+    scenario = Scenario.from_samples(t_s, (60 - 10 * np.maximum(t_s - 3, 0)).round(), 1.85)
+    assert scenario.theta_dot_at(np.array([2.96, 3.04])) == pytest.approx([0, 0.0052], abs=5e-4)
 
 
 @pytest.mark.parametrize(

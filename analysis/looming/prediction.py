@@ -1,11 +1,8 @@
 """Running a model forwards: when would an approach be seen?"""
 
-import math
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from analysis.drawing import GREY, Figure, colour, new_figure
 from analysis.looming.models import STEP_S, make_params
+from analysis.looming.scenarios import MAX_DURATION_S, Scenario, check_range
 from analysis.looming.solver import Stimuli, solve
 from analysis.results import Results
 from protocols.errors import DataWarning, UserError
 from stimuli.arrays import Floats
-from stimuli.kinematics import Approach, expansion_rate_radps
+from stimuli.kinematics import Approach
 
-MAX_DURATION_S = 120.0
 QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 USUAL_THRESHOLD_RADPS = 0.003  # the figure that the road-safety literature usually takes
 
@@ -48,69 +45,14 @@ def response_cdf(
     Without `non_decision_s` in `params`, this is the probability of a decision.
     """
     observer, times_s = make_params(model, params or {}), np.asarray(t_s, dtype=float)
-    _check_range(distance_m=distance_m, width_m=width_m, least=1e-3, most=1e4)
-    _check_range(deceleration_mps2=deceleration_mps2, wait_s=wait_s, least=0, most=MAX_DURATION_S)
+    check_range(distance_m=distance_m, width_m=width_m, least=1e-3, most=1e4)
+    check_range(deceleration_mps2=deceleration_mps2, wait_s=wait_s, least=0, most=MAX_DURATION_S)
     horizon_s = times_s.max(initial=0)
     if not horizon_s <= MAX_DURATION_S:
         raise UserError(f"t_s must be numbers of seconds, up to {MAX_DURATION_S:g}.")
     approach = Approach(distance_m, deceleration_mps2, width_m)
     stimuli = Stimuli.of([lambda t: approach.theta_dot_at(np.minimum(t, approach.contact_s))], [horizon_s], [wait_s])
     return solve(stimuli, observer).cdf(0, 0, times_s - observer.non_decision_s)
-
-
-def _check_range(least: float, most: float, **values: float) -> None:
-    for name, value in values.items():
-        if not least <= value <= most:
-            raise UserError(f"{name} is {value:g}, but must be from {least:g} to {most:g}.")
-
-
-@dataclass(frozen=True)
-class Scenario:
-    """An approach at every model step, from its onset until contact or its end."""
-
-    t_s: Floats
-    distance_m: Floats
-    theta_dot_radps: Floats
-
-    @classmethod
-    def steady(cls, distance_m: float, deceleration_mps2: float, closing_speed_mps: float, width_m: float) -> Self:
-        _check_range(distance_m=distance_m, least=0.1, most=1e4)
-        _check_range(deceleration_mps2=deceleration_mps2, closing_speed_mps=closing_speed_mps, least=0, most=200)
-        if not deceleration_mps2 and not closing_speed_mps:
-            raise UserError("Nothing approaches. Give a deceleration, a closing speed or both.")
-        t_s = np.arange(0, MAX_DURATION_S, STEP_S)
-        distances_m = Approach(distance_m, deceleration_mps2, width_m).distance_at(t_s) - closing_speed_mps * t_s
-        return cls._until_contact(t_s, distances_m, closing_speed_mps + deceleration_mps2 * t_s, width_m)
-
-    @classmethod
-    def from_samples(cls, time_s: ArrayLike, distance_m: ArrayLike, width_m: float) -> Self:
-        from scipy.interpolate import Akima1DInterpolator
-
-        times, distances = np.asarray(time_s, dtype=float), np.asarray(distance_m, dtype=float)
-        if len(times) < 3 or not (np.diff(times) > 0).all() or not np.isfinite(distances).all():
-            raise UserError("A trajectory needs three or more rows, with rising times and no missing distance.")
-        if times[-1] - times[0] > MAX_DURATION_S:
-            raise UserError(f"The trajectory lasts over {MAX_DURATION_S:g} s. Give its times in seconds, or cut it.")
-        curve, t_s = Akima1DInterpolator(times - times[0], distances), np.arange(0, times[-1] - times[0], STEP_S)
-        return cls._until_contact(t_s, curve(t_s), -curve(t_s, 1), width_m)
-
-    @classmethod
-    def _until_contact(cls, t_s: Floats, distance_m: Floats, speed_mps: Floats, width_m: float) -> Self:
-        _check_range(width_m=width_m, least=0.01, most=100)
-        apart = np.minimum.accumulate(distance_m) > 0
-        if apart.sum() < 3:
-            raise UserError("The approach is over within 0.06 s. Check its distance and speed.")
-        return cls(t_s[apart], distance_m[apart], expansion_rate_radps(width_m, distance_m, speed_mps)[apart])
-
-    def theta_dot_at(self, t_s: Floats) -> Floats:
-        return np.interp(t_s, self.t_s, self.theta_dot_radps)
-
-    def time_of_rate(self, theta_dot_radps: float) -> float:
-        peaks = np.maximum.accumulate(self.theta_dot_radps)
-        if (first := int(np.searchsorted(peaks, theta_dot_radps))) == len(peaks):
-            return math.nan
-        near = slice(max(first - 1, 0), first + 1)
-        return float(np.interp(theta_dot_radps, self.theta_dot_radps[near], self.t_s[near]))
 
 
 def predict(
@@ -140,7 +82,7 @@ def predict(
         scenario = Scenario.steady(distance_m or 0, deceleration_mps2, closing_speed_mps, width_m)
     else:
         scenario = Scenario.from_samples(trajectory["time_s"], trajectory["distance_m"], width_m)
-    _check_range(wait_s=wait_s, threshold_radps=threshold_radps, least=0, most=MAX_DURATION_S)
+    check_range(wait_s=wait_s, threshold_radps=threshold_radps, least=0, most=MAX_DURATION_S)
     observers = [make_params(model, each) for each in ([params] if isinstance(params, Mapping) else params or [{}])]
     stimuli = Stimuli.of([scenario.theta_dot_at], [scenario.t_s[-1]], [wait_s])
     cdf = np.mean([solve(stimuli, p).cdf(0, 0, scenario.t_s - p.non_decision_s) for p in observers], axis=0)
@@ -160,11 +102,12 @@ def predict(
     for reason in outside:
         warnings.warn(f"This scenario lies outside what was fitted: {reason}.", DataWarning, stacklevel=2)
     facts = {"model": model.upper(), "observers": len(observers), "early_share": early, "undetected_share": 1 - cdf[-1]}
+    facts |= {"smoothed_sd_m": scenario.smoothed_sd_m, "outside_fitted_range": "; ".join(outside) or None}
     curve = pd.DataFrame({"time_s": scenario.t_s, "distance_m": scenario.distance_m})
     curve = curve.assign(theta_dot_radps=scenario.theta_dot_radps, detected=cdf)
     tables = {
         "prediction": summary,
-        "prediction_facts": pd.DataFrame([facts | {"outside_fitted_range": "; ".join(outside) or None}]),
+        "prediction_facts": pd.DataFrame([facts]),
         "prediction_curve": curve,
     }
     return Results(

@@ -1,4 +1,4 @@
-"""Reading what `predict` works from: saved fits, and trajectories."""
+"""Reading saved fits, for `predict` to work from."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +10,6 @@ from analysis.looming.models import check_model, prior_ranges
 from analysis.looming.prediction import PAPER_CONDITIONS, USUAL_THRESHOLD_RADPS
 from analysis.tables import read_table
 from protocols.errors import UserError
-from stimuli.arrays import Floats
 
 
 @dataclass
@@ -39,11 +38,3 @@ def read_fits(path: Path, model: str, participant: str | None) -> Basis:
         basis.conditions = pd.DataFrame({name: conditions.numbers(name) for name in PAPER_CONDITIONS})
         basis.threshold_radps = float(conditions.numbers("fixed_threshold_radps")[0])
     return basis
-
-
-def read_trajectory(path: Path) -> dict[str, Floats]:
-    table = read_table(path, ["distance_m"])
-    columns = {name: table.numbers(name) for name in ("time_s", "distance_m")}
-    table.refuse(np.isnan(sum(columns.values())), "its time or distance is missing.")
-    table.refuse(np.diff(columns["time_s"], prepend=-np.inf) <= 0, "time_s must rise from row to row.")
-    return columns
