@@ -8,13 +8,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import joblib
 import platformdirs
+import psutil
 from threadpoolctl import threadpool_limits
 
 from protocols.errors import UserError
@@ -32,6 +33,11 @@ class Jobs:
     workers: int | None = None  # all cores
     scheduler: str | None = None  # a Dask scheduler's address
     progress: bool = False
+
+    def within_memory(self, each_bytes: int) -> Self:
+        """With no more workers than the free memory can hold, unless their number was chosen."""
+        room = max(1, psutil.virtual_memory().available // each_bytes)
+        return replace(self, workers=self.workers or min(joblib.cpu_count(), room))
 
     def map(
         self,

@@ -1,10 +1,12 @@
-"""Every other command and public function, start-up included, on a small and a large input."""
+"""The commands and public functions that no other benchmark has, start-up included, on a small and a large input."""
 
 import os
 import shutil
 import time
 
-from benchmarks.common import scratch, timed, whole_command
+import numpy as np
+
+from benchmarks.common import looming_study, scratch, show, timed, whole_command, write_looming_logs
 from tests import lab
 
 
@@ -23,65 +25,70 @@ def launcher_seconds(screen):
         return time.perf_counter() - began
 
 
-def main(folder, screen):
-    from analysis import load_sessions, looming
-    from analysis.looming.models import TYPICAL_AV
+def run(label, command, *arguments, **options):
+    show(label, whole_command(*command.split(), *arguments, **options))
 
-    def show(label, *arguments, **options):
-        print(f"{label:58}", whole_command(*arguments, **options), flush=True)
 
-    data, out = folder / "data", folder / "out"
+def sessions(folder, screen, data):
     for name in ("run-session", "analyze-sessions", "check-rig", "launch-session", "replay-trial"):
-        print(f"{name + ' --help':58} {min(timed(lab.run, name, '--help')[0] for _ in range(3)):.2f} s")
+        show(f"{name} --help", f"{min(timed(lab.run, name, '--help')[0] for _ in range(3)):.2f} s")
     for name in ("looming", "one-ball", "two-ball"):
-        show(
-            f"run-session --simulate, {name}",
-            "run-session",
-            "--simulate",
-            "--protocol",
-            name,
-            "--participant=01",
-            "--out",
-            data,
+        run(
+            f"run-session --simulate, {name}", "run-session --simulate --participant=01 --protocol", name, "--out", data
         )
-    large = copies(data, folder / "large", 250)
-    for path in (data, large):
-        seconds, trials = timed(load_sessions, path)
-        print(f"{f'load_sessions, {len(trials)} trials':58} {seconds:.2f} s")
-    looming.response_cdf([1], "AV", TYPICAL_AV)
-    print(f"{'response_cdf, AV':58} {timed(looming.response_cdf, [6], 'AV', TYPICAL_AV)[0]:.3f} s")
-    show("fit, one participant, three tasks", "analyze-sessions", "fit", data, "--out", out)
-    show("report from those fits", "analyze-sessions", "report", data, "--out", out)
-    whole_command("analyze-sessions", "fit", large, "--models=T", "--out", folder / "large-out")
-    show("report from fits of 250 sessions", "analyze-sessions", "report", large, "--out", folder / "large-out")
-    for speed in (10, 0.3):
-        show(
-            f"predict, closing from 60 m at {speed} m/s",
-            "analyze-sessions",
-            "predict",
-            "--fits",
-            out,
-            "--distance-m=60",
-            f"--closing-speed-mps={speed}",
-        )
-    show("recover, one-ball, defaults", "analyze-sessions", "recover", "--protocol=one-ball", "--out", out)
-    show("check-rig", "check-rig", "--rig", lab.write_rig(folder), env=screen.env)
-    show(
-        "replay-trial, mp4",
-        "replay-trial",
-        lab.log_file(data, "events.tsv", "looming"),
-        "--trial=200",
-        "--out",
-        folder / "a.mp4",
-        env=screen.env,
-    )
-    print(f"{'launcher on screen':58} {launcher_seconds(screen):.2f} s")
+    run("check-rig", "check-rig --rig", lab.write_rig(folder), env=screen.env)
+    log = lab.log_file(data, "events.tsv", "looming")
+    for film in ("a.mp4", "a.gif"):
+        run(f"replay-trial, {film}", "replay-trial --trial=200", log, "--out", folder / film, env=screen.env)
+
+
+def launcher(screen, large):
     from experiment.launcher.choices import Choices
 
+    show("launcher on screen", f"{launcher_seconds(screen):.2f} s")
     Choices(out=str(large)).remember()
-    print(f"{'launcher on screen, with 250 past sessions':58} {launcher_seconds(screen):.2f} s")
+    show("launcher on screen, with 250 past sessions", f"{launcher_seconds(screen):.2f} s")
+
+
+def functions(data, large):
+    from analysis import load_sessions, looming, timing
+    from analysis.looming.models import TYPICAL_AV
+
+    for path in (large, data):
+        seconds, trials = timed(load_sessions, path)
+        show(f"load_sessions, {len(trials)} trials", f"{seconds:.2f} s")
+    for name, fit in (("looming", looming.fit), ("timing", timing.fit)):
+        show(f"{name}.fit, one participant", f"{min(timed(fit, trials)[0] for _ in range(2)):.2f} s")
+    for count in (1, 100_000):
+        seconds = timed(looming.response_cdf, np.linspace(6, 0, count), "AV", TYPICAL_AV)[0]
+        show(f"response_cdf, AV, {count} times", f"{seconds:.3f} s")
+
+
+def analyses(folder, data, large):
+    out = f"--out={folder / 'out'}"
+    for label, path, models in (("250 sessions", large, "T"), ("one participant, three tasks", data, "T,A,AV")):
+        run(f"fit --models {models}, {label}", "analyze-sessions fit --models", models, path, out)
+        run("report from those fits", "analyze-sessions report", path, out)
+    predict = f"analyze-sessions predict --fits {folder / 'out'}"
+    for speed in (10, 0.3):
+        run(f"predict, from 60 m at {speed} m/s", f"{predict} --distance-m=60 --closing-speed-mps={speed}")
+    t_s = np.arange(0, 100, 0.001)
+    rows = np.column_stack([t_s, 60 - 0.3 * t_s + 0.5 * np.sin(t_s)])
+    np.savetxt(folder / "road.csv", rows, "%.3f,%.2f", header="time_s,distance_m", comments="")
+    run("predict, a trajectory of 100,000 rows", f"{predict} --trajectory", folder / "road.csv")
+    for count in (1, 25):
+        path = write_looming_logs(looming_study(count, seed=count), folder / str(count))
+        for method in ("grid", "abc"):
+            run(f"fit --method {method}, {count} participants", "analyze-sessions fit --method", method, path, out)
+    for name in ("looming", "one-ball", "two-ball"):
+        run(f"recover, {name}", "analyze-sessions recover --protocol", name, out)
+    for models in ("A", "all"):
+        run(f"priors --models {models}", "analyze-sessions priors --models", models, "--out", folder / "priors.json")
 
 
 if __name__ == "__main__":
     with scratch() as place, lab.xvfb() as display:
-        main(place, display)
+        sessions(place, display, small := place / "data")
+        launcher(display, many := copies(small, place / "large", 250))
+        functions(small, many)
+        analyses(place, small, many)

@@ -21,6 +21,10 @@ def scratch():
         yield Path(folder)
 
 
+def show(label, result):
+    print(f"{label:58}", result, flush=True)
+
+
 def timed(function, *arguments, **options):
     began = time.perf_counter()
     result = function(*arguments, **options)

@@ -91,8 +91,7 @@ def check_free(paths: SessionPaths, simulated: bool) -> None:
     if any(path.exists() for path in (paths.events, paths.sidecar, paths.source("frames.tsv"))):
         raise UserError(
             f"{paths.events} already exists, and data are never overwritten. Check the participant ID, or use "
-            "--resume or "
-            f"--session {next_session(root, paths.participant)}."
+            f"--resume or --session {next_session(root, paths.participant)}."
         )
 
 

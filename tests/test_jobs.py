@@ -3,6 +3,8 @@ import socket
 import subprocess
 import sys
 
+import joblib
+import psutil
 import pytest
 
 from analysis.jobs import Jobs
@@ -52,3 +54,10 @@ def test_a_dask_cluster_gives_the_same_fits(study, tmp_path):
     assert (tmp_path / "here" / "looming_fits.tsv").read_bytes() == (
         tmp_path / "there" / "looming_fits.tsv"
     ).read_bytes()
+
+
+def test_hungry_jobs_get_no_more_workers_than_memory_holds_unless_asked():
+    everything = psutil.virtual_memory().total
+    assert Jobs().within_memory(everything).workers == 1
+    assert Jobs().within_memory(1).workers == joblib.cpu_count()
+    assert Jobs(workers=3).within_memory(everything).workers == 3

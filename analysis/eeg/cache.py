@@ -22,11 +22,11 @@ _MAX_BYTES = 2 * 10**9
 
 
 def fingerprints(files: Iterable[Path]) -> list[tuple[str, str]]:
-    """By content: a date can stay the same when a file changes."""
+    """By name and content: a date can stay the same when a file changes, and a folder can be moved."""
     found = []
     for path in files:
         with path.open("rb") as file:
-            found.append((str(path), hashlib.file_digest(file, "sha256").hexdigest()))
+            found.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
     return found
 
 

@@ -18,7 +18,7 @@ def eeg(
     ] = None,
     settings: Annotated[Path | None, typer.Option(help="A YAML file. Default: the paper's settings.")] = None,
     workers: Annotated[
-        int | None, typer.Option(min=1, help="Processes, of about 2 GB each. Default: all cores.")
+        int | None, typer.Option(min=1, help="Processes, of about 2 GB each. Default: all cores that memory allows.")
     ] = None,
 ) -> None:
     """From EEG recordings of the looming task to ERPs, CPP onsets and model fits."""

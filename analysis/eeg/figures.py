@@ -36,10 +36,7 @@ def figure3(tables: Tables, settings: EegSettings) -> Figure:
     _draw_conditions(stimulus, erps[erps["signal"] == "stimulus"], "erp_uv", linewidth=0.7)
     stimulus.set(title="B  Stimulus-locked", xlabel="Time from looming onset (s)", ylabel="ERP (µV)")
     stimulus.set_xlim(settings.epochs.stimulus_s[0], min(settings.epochs.stimulus_s[1], 4))
-    lines, labels = stimulus.get_legend_handles_labels()
-    legend = figure.legend(lines, labels, loc="outside lower center", ncols=min(4, len(lines)), fontsize=8)
-    for line in legend.get_lines():
-        line.set_linewidth(2)
+    _add_legend(stimulus, "outside lower center")
     plain.sharey(response)
     for panel, name, title in (
         (response, "response", "C  Response-locked"),
@@ -71,6 +68,13 @@ def figure3(tables: Tables, settings: EegSettings) -> Figure:
     else:
         _leave_empty(aic, "No models were compared", "H  Fits to onsets")
     return figure
+
+
+def _add_legend(panel: Any, place: str) -> None:
+    """Of this panel's lines, outside all the panels."""
+    lines, labels = panel.get_legend_handles_labels()
+    for line in panel.figure.legend(lines, labels, loc=place, ncols=min(4, len(lines)), fontsize=7).get_lines():
+        line.set_linewidth(1.8)
 
 
 def _leave_empty(panel: Any, why: str, title: str = "") -> None:
@@ -110,11 +114,11 @@ def _draw_maps(panel: Any, maps: pd.DataFrame) -> None:
     width = 0.9 / len(moments)
     marks = {"marker": "o", "markerfacecolor": "k", "markeredgewidth": 0, "markersize": 2}
     for i, (time_s, rows) in enumerate(moments):
-        head = panel.inset_axes([i * width, -0.12, width, 1])
+        head = panel.inset_axes([i * width, -0.2, width, 1])
         values_uv, mask = rows["potential_uv"].to_numpy(), rows["is_cpp"].to_numpy(bool)
         image = _draw_head(head, rows[DIRECTIONS].to_numpy(), values_uv, limit_uv, mask=mask, mask_params=marks)
         head.set_title(f"{time_s:g} s".replace("-", "−"), loc="center", fontsize=8)
-    panel.figure.colorbar(image, cax=panel.inset_axes([0.92, 0.08, 0.02, 0.6])).ax.set_title("µV", fontsize=7)
+    panel.figure.colorbar(image, cax=panel.inset_axes([0.92, 0, 0.02, 0.6])).ax.set_title("µV", fontsize=7)
 
 
 def _draw_onsets(panel: Any, tables: Tables) -> None:
@@ -166,7 +170,7 @@ def models(tables: Tables, settings: EegSettings) -> Figure:
     joint.set_yscale("symlog", linthresh=1, linscale=0.3)
     joint.yaxis.set_major_formatter("{x:g}")
     joint.set(title="C  Joint ABC", xlabel="ε (s)", ylabel="Draws kept (median participant)", ylim=(-0.3, None))
-    joint.legend(loc="upper left")
+    _add_legend(joint, "outside lower right")
     return figure
 
 
@@ -184,8 +188,8 @@ def participants(erps: pd.DataFrame, accounts: pd.DataFrame) -> Figure:
         panel.remove()
     for panel in axes[len(people) - columns : len(people)]:
         panel.tick_params(labelbottom=True)
-    axes[0].legend(loc="upper left", handlelength=1, fontsize=6, labelspacing=0.2)
-    figure.supxlabel(_FROM_RESPONSE, fontsize=8)
+        panel.set_xlabel(_FROM_RESPONSE)
+    _add_legend(axes[0], "outside lower center")
     figure.supylabel("ERP (µV)", fontsize=8)
     return figure
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from protocols.errors import DataWarning, UserError
 from stimuli.arrays import Floats
 
 BLINK = "blink or eye movement"
+_USUAL_BYTES = 2 * 10**9  # of memory, for 64 channels over 40 minutes
 _SHOWN_COMPONENTS = 4
 _PLAUSIBLE_UV = (0.1, 500)  # the SD of a typical channel
 
@@ -30,7 +32,10 @@ _PLAUSIBLE_UV = (0.1, 500)  # the SD of a typical channel
 def reduce_sessions(files: Mapping[Path, Sequence[Path]], settings: EegSettings, jobs: Jobs) -> dict[Path, Step]:
     """Each log's result, or `{"problem": why}`: one bad session must not stop the others."""
     # The key goes along as an argument, so that an interrupted run is not taken up again with files that have changed.
-    work = [(log, own, settings, _key(log, own, settings)) for log, own in files.items()]
+    with ThreadPoolExecutor(4) as pool:
+        work = list(pool.map(lambda log: (log, files[log], settings, _key(log, files[log], settings)), files))
+    largest = max(sum(part.stat().st_size for file in own for part in parts_of(file)) for own in files.values())
+    jobs = jobs.within_memory(max(_USUAL_BYTES, 4 * largest))
     return dict(zip(files, jobs.map("Preprocessing recordings", _guarded, work), strict=True))
 
 

@@ -1,24 +1,22 @@
 """What each figure and table of the report is. Tables that are not listed here are saved as TSV only."""
 
 _SERIES = (
-    "Grey dots are participants' conditions; orange ones are means with standard errors. The dashed line in "
-    "A is a perfect "
-    "estimate. Answers to Figures {} of Daneshi et al."
+    "Grey dots are participants' conditions; orange ones are means with standard errors. The dashed line in A is a "
+    "perfect estimate. Answers to Figures {} of Daneshi et al."
 )
 
 FIGURES = {
     "looming_responses": "Looming and the responses to it. Histograms are hits and lines are the fitted model. "
     "Answers to Figure 1 of Markkula et al.",
-    "looming_models": "Response-time quantiles, averaged over participants, against each model; and how the "
-    "models compare. "
-    "Answers to Figure 2 of Markkula et al.",
+    "looming_models": "Response-time quantiles, averaged over participants, against each model; and how the models "
+    "compare. Answers to Figure 2 of Markkula et al.",
     "timing_oneball": "One ball. " + _SERIES.format("2 to 4"),
-    "timing_tasks": "Errors, bias and noise across tasks: participants, and means with standard errors. Answers "
-    "to Figures "
-    "5c, 5d, 8e and 8f of Daneshi et al.",
+    "timing_tasks": "Errors, bias and noise across tasks: participants, and means with standard errors. Answers to "
+    "Figures 5c, 5d, 8e and 8f of Daneshi et al.",
     "two_ball_clocks": "One clock or two? Answers to Figure 7 of Daneshi et al.; E and F are additions.",
-    "eeg_figure3": "Scalp maps, ERPs, model evidence, CPP onsets and fits to them. Answers to Figure 3 of "
-    "Markkula et al.",
+    "eeg_figure3": "Scalp maps, ERPs, model evidence, CPP onsets and fits to them. Dots in C and D mark an effect of "
+    "condition, uncorrected; the high-pass alone can cause one in C. In F, the black bar is the largest difference "
+    "between conditions and the grey one its upper limit. Answers to Figure 3 of Markkula et al.",
     "eeg_participant_erps": "Each participant's response-locked ERPs.",
     "eeg_sensitivity": "How the CPP onsets move with each setting.",
     "eeg_models": "The two-stage model, and the draws that the joint ABC keeps.",

@@ -49,9 +49,8 @@ def _looming(tables: Tables) -> Iterator[str]:
     off_s = (conditions["fixed_threshold_time_s"] - times_s).abs().max()
     yield (
         f"Looming was detected after {times_s.min():.2f} to {times_s.max():.2f} s, at expansion rates of "
-        f"{rates.min():.1f} "
-        f"to {rates.max():.1f} mrad/s. One fixed threshold would misplace a condition's mean time by up to "
-        f"{off_s:.1f} s."
+        f"{rates.min():.1f} to {rates.max():.1f} mrad/s. One fixed threshold would misplace a condition's mean time "
+        f"by up to {off_s:.1f} s."
     )
     if "looming_comparison" in tables:
         aic = tables["looming_fits"].pivot(index="participant", columns="model", values="aic")
@@ -142,3 +141,8 @@ def timing_beside_paper(tables: Tables) -> pd.DataFrame:
             ),
         ]
     )
+
+
+def eeg_beside_paper(tables: Tables) -> pd.DataFrame:
+    rows = tables.get("eeg_summary", pd.DataFrame()).itertuples(index=False)
+    return _compared([(name[:1].upper() + name[1:], value, published) for name, value, published in rows])

@@ -43,9 +43,8 @@ def paragraphs(trials: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> Iter
         )
     if "timing_fits" in tables:
         analysis.append(
-            "The bias α and noise σ of a drift-diffusion clock (Daneshi et al. 2019) were fitted to each "
-            "participant and "
-            "ball by maximum likelihood, with a fitted share of contaminants and with missing presses censored."
+            "The bias α and noise σ of a drift-diffusion clock (Daneshi et al. 2019) were fitted to each participant "
+            "and ball by maximum likelihood, with a fitted share of contaminants and with missing presses censored."
         )
     if "eeg_settings" in tables:
         analysis.append(

@@ -21,7 +21,11 @@ from protocols.errors import DataWarning, TooFewTrials, UserError
 
 MAX_ROWS = 300  # of a table in the page; its TSV file has all
 
-_SECTIONS = {"Looming detection": ("looming_",), "Time to contact": ("timing_", "two_ball_"), "EEG": ("eeg_",)}
+_SECTIONS = {
+    "Looming detection": (("looming_",), findings.looming_beside_paper),
+    "Time to contact": (("timing_", "two_ball_"), findings.timing_beside_paper),
+    "EEG": (("eeg_",), findings.eeg_beside_paper),
+}
 
 
 def write_report(
@@ -107,18 +111,17 @@ def _eeg_files(chosen: Path | None, folder: Path, trials: pd.DataFrame) -> list[
 
 
 def _section(name: str, files: Sequence[Path], tables: dict[str, pd.DataFrame]) -> dict[str, Any] | None:
-    own = [file for file in files if file.name.startswith(_SECTIONS[name])]
+    prefixes, beside_paper = _SECTIONS[name]
+    own = [file for file in files if file.name.startswith(prefixes)]
     if not own:
         return None
-    compare = {"Looming detection": findings.looming_beside_paper, "Time to contact": findings.timing_beside_paper}
-    beside = compare[name](tables) if name in compare else tables.get("eeg_summary", pd.DataFrame())
     order = list(captions.FIGURES)
     pictures = sorted(
         (f for f in own if f.suffix == ".svg"), key=lambda f: order.index(f.stem) if f.stem in order else 2.5
     )
     return {
         "name": name,
-        "beside": _table(beside),
+        "beside": _table(beside_paper(tables)),
         "figures": [
             {
                 "name": file.name,
@@ -130,7 +133,7 @@ def _section(name: str, files: Sequence[Path], tables: dict[str, pd.DataFrame]) 
         "tables": [
             _table(tables[stem]) | {"caption": caption, "name": f"{stem}.tsv"}
             for stem, caption in captions.TABLES.items()
-            if stem in tables and len(tables[stem]) and stem.startswith(_SECTIONS[name])
+            if stem in tables and len(tables[stem]) and stem.startswith(prefixes)
         ],
     }
 

@@ -95,7 +95,8 @@ def test_new_onset_settings_use_the_cache_and_leave_no_stale_files(folder, resul
     (tmp_path / "a.yaml").write_text(json.dumps(QUICK | {"onsets": {"min_peak_uv": 100}}))
     (tmp_path / "eeg_onset_fits.tsv").touch()
     recordings = list(folder.rglob("*looming_eeg.bdf"))
-    done = command("eeg", folder, *recordings, "--out", tmp_path, "--settings", tmp_path / "a.yaml", "--workers=1")
+    monkeypatch.chdir(folder)  # the same files, by another path
+    done = command("eeg", ".", *recordings, "--out", tmp_path, "--settings", tmp_path / "a.yaml", "--workers=1")
     assert "No recording was found" in done.output
     assert done.exit_code == 0
     summary = pd.read_table(tmp_path / "eeg_summary.tsv").set_index("statistic")
