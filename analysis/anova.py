@@ -10,13 +10,16 @@ from scipy.special import fdtrc
 
 from stimuli.arrays import Floats
 
+MAX_LEVELS = 100  # with more, a variable is continuous rather than a factor, and the cost would grow as their cube
+
 
 def anova(values: ArrayLike, factors: Mapping[str, ArrayLike], participants: ArrayLike | None = None) -> pd.DataFrame:
     """Each term's test, from dropping it from the model with main effects and two-way interactions.
 
     A factor is tested against its interaction with participants (`F`), and also against the residual
     (`F_residual`), as both papers do. With one value per cell the two are the same. `values` may have a column for
-    each of several measures, which are then numbered in `measure`.
+    each of several measures, which are then numbered in `measure`. A factor with one level, or over MAX_LEVELS, is
+    left out.
     """
     y = np.asarray(values, dtype=float).reshape(len(np.asarray(values)), -1)
     coded = {name: columns for name, levels in factors.items() if (columns := _sum_coded(levels)).size}
@@ -65,6 +68,8 @@ def anova(values: ArrayLike, factors: Mapping[str, ArrayLike], participants: Arr
 
 def _sum_coded(levels: ArrayLike) -> Floats:
     codes, names = pd.factorize(np.asarray(levels), sort=True)
+    if len(names) > MAX_LEVELS:
+        return np.empty((len(codes), 0))
     return (codes[:, None] == np.arange(len(names) - 1)) - (codes[:, None] == len(names) - 1) * 1.0
 
 

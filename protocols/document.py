@@ -43,7 +43,10 @@ class Document:
         try:
             return model.model_validate(_merged(defaults or {}, self.data))
         except ValidationError as error:
-            raise UserError("\n".join(self._explain(detail) for detail in error.errors()[:20])) from None
+            # A list whose items are all wrong is also said to be too short, which would mislead.
+            parents = {detail["loc"][:n] for detail in error.errors() for n in range(len(detail["loc"]))}
+            details = [each for each in error.errors() if each["type"] != "too_short" or each["loc"] not in parents]
+            raise UserError("\n".join(map(self._explain, details[:20]))) from None
 
     def _explain(self, detail: Any) -> str:
         location, found = detail["loc"], detail["input"]

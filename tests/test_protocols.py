@@ -144,6 +144,14 @@ def test_ball_designs_that_cannot_work(tmp_path, text, words):
         checked(tmp_path, f"task: balls\n{text}")
 
 
+def test_a_list_of_wrong_values_is_not_also_called_too_short(tmp_path):
+    with pytest.raises(UserError) as refusal:
+        checked(tmp_path, "task: balls\nspeeds_cmps: [fast]")
+    assert len(str(refusal.value).splitlines()) == 1
+    with pytest.raises(UserError, match="at least 1"):
+        checked(tmp_path, "task: balls\nspeeds_cmps: []")
+
+
 def test_a_screen_too_small_for_the_field_is_refused(tmp_path):
     with pytest.raises(UserError, match="larger screen"):
         checked(tmp_path, "task: balls", Screen(29, 1920, 1080, 60))

@@ -16,6 +16,7 @@ from analysis.timing.estimates import long_form
 from analysis.timing.likelihood import Presses, fit_ball
 from analysis.timing.participant import fit_participant
 from analysis.timing.scaling import PowerLaw
+from analysis.timing.sharing import PairCells
 from protocols.loading import load_protocol
 
 PROTOCOLS = {name: load_protocol(f"{name}-ball").protocol for name in ("one", "two")}
@@ -189,6 +190,33 @@ def test_ideal_times_that_never_repeat_still_give_alpha_and_sigma(tmp_path):
     assert results.tables["timing_fits"][["alpha", "sigma"]].iloc[0].tolist() == pytest.approx([1.1, 0.2], abs=0.025)
     assert results.tables["timing_counts"]["cells_without_variance"].item() == 300
     results.save(tmp_path)
+
+
+def test_ideal_times_with_hundreds_of_values_are_no_factor():
+    generator = np.random.default_rng(0)
+    ideal_s = np.tile(np.repeat(np.linspace(1, 4, 150), 3), 2)
+    trials = pd.DataFrame({"participant": np.repeat(["a", "b"], 450), "ideal_ttc_s": ideal_s})
+    trials["response_ttc_s"] = generator.wald(ideal_s, (ideal_s / 0.2) ** 2)
+    assert not analyse(trials[ideal_s < 2]).tables["timing_anova"].empty
+    assert analyse(trials).tables.get("timing_anova", pd.DataFrame()).empty
+
+
+@given(st.integers(0, 10**6))
+def test_the_moments_of_pairs_are_those_of_each_condition(seed):
+    generator = np.random.default_rng(seed)
+    ideal_s = generator.integers(1, 5, (generator.integers(1, 60), 2)).astype(float)
+    responses_s = np.sort(generator.wald(ideal_s, 20), axis=1)
+    gaps = pd.Series(np.diff(responses_s)[:, 0]).groupby(list(ideal_s.T)).agg(["size", "var"]).query("size >= 3")
+    table = PairCells.of(ideal_s, responses_s).table()
+    assert list(zip(table["ideal_ttc_s"], table["ideal_ttc2_s"], strict=True)) == list(gaps.index)
+    np.testing.assert_allclose(table[["pairs", "variance_of_difference_s2"]], gaps)
+
+
+def test_calibration_is_the_same_in_batches(monkeypatch):
+    estimates = long_form(participant("two", 0, **{"lambda": 0.6}))
+    whole = fit_participant(estimates, False, [0]).clocks
+    monkeypatch.setattr("analysis.timing.sharing._TRIALS_AT_ONCE", 7000)
+    assert fit_participant(estimates, False, [0]).clocks == whole
 
 
 @pytest.mark.parametrize("task", PROTOCOLS)

@@ -79,12 +79,11 @@ def _fit_clocks(fits: ParticipantFits, first: Presses, second: Presses, non_deci
     ).all(axis=1)
     fits.clocks = {"lambda": np.nan, "log_lr_shared": log_ratio, "trials": len(complete)}
     fits.clocks |= {"incomplete_pairs": (~complete).sum(), "stray_pairs": (complete & ~near).sum()}
-    ideal_s, complete = ideal_s[complete & near], complete & near
-    cells = PairCells.of(ideal_s, responses_s[None, complete])
-    if np.isnan(observed := cells.pooled_lambda()[0]):
+    cells = PairCells.of(ideal_s[complete & near], responses_s[complete & near])
+    if np.isnan(cells.pooled_lambda()[0]):
         fits.clocks["note"] = "no λ: no condition has three complete pairs that differ"
         return
-    fits.pair_cells, fits.calibration = cells.table(), calibrate(ideal_s, observed, clocks, np.random.default_rng(seed))
+    fits.pair_cells, fits.calibration = cells.table(), calibrate(cells, clocks, np.random.default_rng(seed))
     fits.clocks |= {"lambda": cells.paper_lambda()[0], "lambda_calibrated": fits.calibration.estimate}
     fits.clocks |= interval_columns({"lambda_calibrated": fits.calibration.interval})
     fits.clocks |= {"conditions": len(fits.pair_cells), "note": None}

@@ -7,19 +7,20 @@ import numpy as np
 import pandas as pd
 
 from analysis.timing.clocks import Clocks
-from stimuli.arrays import Floats
+from stimuli.arrays import Floats, Integers
 
 GRID = np.array([0, 0.25, 0.5, 0.75, 0.9, 1])
 SIMULATIONS = 500  # data sets at each value of the grid
 MIN_PAIRS = 3  # in a cell
+_TRIALS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
 class PairCells:
-    """Moments of the two estimates in each condition, as [data set, condition]; NaN where there are too few."""
+    """Moments of the two estimates in each condition, as [data set, condition], where it has enough pairs."""
 
     ideal_s: Floats  # [condition, ball]
-    pairs: Floats
+    pairs: Integers  # [condition]
     mean_1: Floats
     mean_2: Floats
     variance_1: Floats
@@ -29,22 +30,25 @@ class PairCells:
 
     @classmethod
     def of(cls, ideal_s: Floats, responses_s: Floats) -> Self:
-        """From ideal times [trial, ball] and complete responses [data set, trial, ball]."""
-        conditions, which = np.unique(ideal_s, axis=0, return_inverse=True)
-        moments = np.full((7, len(responses_s), len(conditions)), np.nan)
-        for i in np.flatnonzero(np.bincount(which) >= MIN_PAIRS):
-            cell = responses_s[:, which == i]
-            gap = np.diff(cell)
-            spreads = np.concatenate([cell, gap], axis=2).var(axis=1, ddof=1)
-            count = np.full((len(cell), 1), cell.shape[1])
-            moments[:, :, i] = np.hstack([count, cell.mean(axis=1), spreads, np.abs(gap).mean(axis=1)]).T
-        return cls(conditions, *moments)
+        """From the ideal times and complete responses of one data set, as [trial, ball]."""
+        conditions, pairs, trials = _cells(ideal_s)
+        return cls.of_sorted(conditions, pairs, responses_s[None, trials])
+
+    @classmethod
+    def of_sorted(cls, conditions: Floats, pairs: Integers, responses_s: Floats) -> Self:
+        """From responses [data set, trial, ball] that come condition by condition."""
+        first, second = np.moveaxis(responses_s, 2, 0)
+        values, starts = np.array([first, second, second - first]), np.cumsum(pairs) - pairs
+        means = np.add.reduceat(values, starts, axis=2) / pairs
+        variances = np.add.reduceat((values - np.repeat(means, pairs, axis=2)) ** 2, starts, axis=2) / (pairs - 1)
+        mean_gap = np.add.reduceat(np.abs(values[2]), starts, axis=1) / pairs
+        return cls(conditions, pairs, means[0], means[1], variances[0], variances[1], variances[2], mean_gap)
 
     def _terms(self) -> tuple[Floats, Floats]:
         """Equation 17 solved for λ, as a numerator and a denominator; both 0 where a cell says nothing."""
         noise = (self.variance_1 / self.mean_1 + self.variance_2 / self.mean_2) / 2
         independent = noise * (self.mean_1 + self.mean_2)
-        denominator = np.nan_to_num(independent - noise * self.mean_gap)
+        denominator = independent - noise * self.mean_gap
         usable = denominator > 1e-12
         return np.where(usable, independent - self.variance_of_gap, 0), np.where(usable, denominator, 0)
 
@@ -56,7 +60,7 @@ class PairCells:
     def pooled_lambda(self) -> Floats:
         """Without clipping, and with the conditions pooled before dividing: the steadier one to calibrate."""
         above, below = self._terms()
-        weights = np.nan_to_num((self.pairs - 1) / (self.mean_1 + self.mean_2))
+        weights = (self.pairs - 1) / (self.mean_1 + self.mean_2)
         return _ratio((weights * above).sum(axis=1), (weights * below).sum(axis=1))
 
     def table(self) -> pd.DataFrame:
@@ -65,14 +69,21 @@ class PairCells:
             {
                 "ideal_ttc_s": self.ideal_s[:, 0],
                 "ideal_ttc2_s": self.ideal_s[:, 1],
-                "pairs": self.pairs[0],
+                "pairs": self.pairs,
                 "sigma": np.sqrt(self.variance_1 / self.mean_1)[0],
                 "sigma2": np.sqrt(self.variance_2 / self.mean_2)[0],
                 "variance_of_difference_s2": self.variance_of_gap[0],
                 "sum_of_variances_s2": (self.variance_1 + self.variance_2)[0],
                 "difference_of_variances_s2": np.abs(self.variance_1 - self.variance_2)[0],
             }
-        ).dropna()
+        )
+
+
+def _cells(ideal_s: Floats) -> tuple[Floats, Integers, Integers]:
+    """The conditions with enough pairs, how many each has, and their trials in that order."""
+    conditions, which, pairs = np.unique(ideal_s, axis=0, return_inverse=True, return_counts=True)
+    enough, order = pairs >= MIN_PAIRS, np.argsort(which, kind="stable")
+    return conditions[enough], pairs[enough], order[enough[which[order]]]
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:
@@ -87,16 +98,24 @@ class Calibration:
     shared: Floats
 
 
-def calibrate(ideal_s: Floats, observed: float, clocks: Clocks, generator: np.random.Generator) -> Calibration:
+def calibrate(observed: PairCells, clocks: Clocks, generator: np.random.Generator) -> Calibration:
     """The values of λ at which a participant like this one would give the observed pooled λ.
 
     The estimate makes it the median, and the interval holds every value that puts it in the middle 95%.
     """
-    quantiles, ends, trials = [], [], np.tile(ideal_s, (SIMULATIONS, 1))
-    for sharing in GRID:
-        presses_s = replace(clocks, sharing=sharing).sample(trials, np.zeros_like(trials), generator)
-        cells = PairCells.of(ideal_s, presses_s.reshape(SIMULATIONS, -1, 2))
-        quantiles.append(np.nanquantile(cells.pooled_lambda(), [0.975, 0.5, 0.025]))
-        ends.append(cells.paper_lambda())
-    low, middle, high = (float(np.interp(observed, np.maximum.accumulate(q), GRID)) for q in np.transpose(quantiles))
-    return Calibration(middle, (low, high), ends[0], ends[-1])
+    pooled, paper = np.stack([_simulated(observed, replace(clocks, sharing=x), generator) for x in GRID], axis=1)
+    quantiles = np.maximum.accumulate(np.nanquantile(pooled, [0.975, 0.5, 0.025], axis=1), axis=1)
+    low, middle, high = (float(np.interp(observed.pooled_lambda()[0], each, GRID)) for each in quantiles)
+    return Calibration(middle, (low, high), paper[0], paper[-1])
+
+
+def _simulated(design: PairCells, clocks: Clocks, generator: np.random.Generator) -> Floats:
+    """The pooled λ and the paper's, in each of SIMULATIONS data sets."""
+    ideal_s, found = np.repeat(design.ideal_s, design.pairs, axis=0), []
+    at_once = max(_TRIALS_AT_ONCE // len(ideal_s), 1)
+    for done in range(0, SIMULATIONS, at_once):
+        trials = np.tile(ideal_s, (min(at_once, SIMULATIONS - done), 1))
+        presses_s = clocks.sample(trials, np.zeros_like(trials), generator).reshape(-1, *ideal_s.shape)
+        cells = PairCells.of_sorted(design.ideal_s, design.pairs, presses_s)
+        found.append([cells.pooled_lambda(), cells.paper_lambda()])
+    return np.concatenate(found, axis=1)

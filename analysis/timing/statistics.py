@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtr
 
-from analysis.anova import anova
+from analysis.anova import MAX_LEVELS, anova
 from analysis.resampling import bootstrap
 from analysis.timing import families
 from analysis.timing.estimates import CELL, SERIES, can_fit_families, series_name
@@ -46,7 +46,7 @@ def error_tests(means: pd.DataFrame) -> pd.DataFrame:
 
 def _anova(table: pd.DataFrame, measure: str, factor: str, scope: str) -> pd.DataFrame:
     table = table.dropna(subset=measure)
-    if table.empty or 2 * table[factor].nunique() > max(len(table), 100):  # levels that hardly repeat are no factor
+    if table.empty or table[factor].nunique() > MAX_LEVELS:
         return pd.DataFrame()
     found = anova(table[measure], {factor: table[factor]}, table["participant"])[_ANOVA_COLUMNS]
     return found.assign(scope=scope, measure=measure).dropna(subset="F")[["scope", "measure", *_ANOVA_COLUMNS]]
