@@ -1,5 +1,6 @@
 """`analyze-sessions`. Heavy imports wait until they are needed, so that help and mistakes come at once."""
 
+import atexit
 import gc
 import os
 import sys
@@ -36,6 +37,7 @@ Params = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE,...", help
 @app.callback()
 def _begin() -> None:
     gc.set_threshold(50_000)  # by default, collecting takes a tenth of a short run, most of it during imports
+    atexit.register(gc.freeze)  # and as much again on the way out
 
 
 app.command()(eeg)
