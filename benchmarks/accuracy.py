@@ -54,6 +54,6 @@ if __name__ == "__main__":
         recovery(LOOMING, "A", 200, 400)
         recovery(LOOMING, "AV", 200, 200)
     if "optimum" in parts:
-        work = [(model, seed) for model in MODELS for seed in range(100, 104 if "V" in model else 130)]
+        work = [(model, seed) for model in MODELS for seed in range(300, 320 if "V" in model else 350)]
         found = pd.Series(Jobs().map("Fitting", shortfall, work), pd.MultiIndex.from_tuples(work))
         print(f"{(found > 0).sum()} of {len(found)} fits are worse than the truth", found[found > 0].to_dict())
