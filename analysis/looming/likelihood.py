@@ -7,8 +7,9 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from analysis.looming.decisions import Decisions
 from analysis.looming.models import CONTAMINANT_SHARE, Params
-from analysis.looming.solver import Decisions, Stimuli, fixed_gain_steps, gain_nodes, solve
+from analysis.looming.solver import Stimuli, fixed_gain_steps, gain_nodes, solve
 from stimuli.arrays import Floats
 from stimuli.kinematics import Approach
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
-from scipy.special import log_ndtr
 
 from analysis.looming import chain
+from analysis.looming.decisions import Decisions
 from analysis.looming.models import STEP_S, Params
 from stimuli.arrays import Floats, Integers
 
@@ -129,7 +130,9 @@ def fixed_gain_steps(
     Gains of small weight are solved less deeply. To take derivatives, give each call the same `grid_for`.
     """
     if params.threshold:
-        return _threshold_steps(stimuli, params)[None]
+        return _threshold_steps(stimuli.theta_dot, stimuli.wait_steps, float(params.threshold), float(params.sigma))[
+            None
+        ]
     negligible = np.minimum(_NEGLIGIBLE / (np.ones(len(gains)) if weights is None else weights + 1e-30), 1e-4)
     waits = len(stimuli.wait_steps)
     parts = []
@@ -152,47 +155,20 @@ def fixed_gain_steps(
     return (parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1))[..., :waits]
 
 
-def _threshold_steps(stimuli: Stimuli, params: Params) -> Floats:
-    theta_dot = np.pad(stimuli.theta_dot, ((0, 0), (stimuli.onset_step, 0)))
-    started = np.arange(theta_dot.shape[1])[:, None] >= stimuli.onset_step - stimuli.wait_steps
-    log_stay = log_ndtr((1 - theta_dot / params.threshold) / params.sigma)[..., None] * started
-    return np.exp(np.cumsum(log_stay, axis=1) - log_stay) * -np.expm1(log_stay)
-
-
-class Decisions:
-    """Decision times from looming onset, as continuous distributions.
-
-    Each step's probability is spread over the 0.02 s around it by a monotone cubic through the cumulative
-    values. That keeps the mean, keeps the probability of every step, and makes the density continuous.
-    """
-
-    def __init__(self, steps: Floats, onset_step: int) -> None:
-        self._steps = np.pad(np.maximum(steps, 0), ((0, 0), (3, 3), (0, 0)))
-        self._onset_step = onset_step
-
-    def density(self, approach: ArrayLike, wait: ArrayLike, t_s: ArrayLike) -> Floats:
-        """Per second. `approach` and `wait` are indices, and all three broadcast together."""
-        _, u, left, mass, right = self._cell(approach, wait, t_s)
-        return (left * (1 - u) * (1 - 3 * u) + right * u * (3 * u - 2) + 6 * mass * u * (1 - u)) / STEP_S
-
-    def cdf(self, approach: ArrayLike, wait: ArrayLike, t_s: ArrayLike) -> Floats:
-        step, u, left, mass, right = self._cell(approach, wait, t_s)
-        before = np.cumsum(self._steps, axis=1)[np.asarray(approach), step - 1, np.asarray(wait)]
-        return np.minimum(before + u * (left * (1 - u) ** 2 + right * u * (u - 1) + mass * u * (3 - 2 * u)), 1)
-
-    def _cell(
-        self, approach: ArrayLike, wait: ArrayLike, t_s: ArrayLike
-    ) -> tuple[Integers, Floats, Floats, Floats, Floats]:
-        position = np.clip(np.asarray(t_s) / STEP_S + self._onset_step + 2.5, 2, self._steps.shape[1] - 3)
-        step = position.astype(np.int64)
-        near = [self._steps[np.asarray(approach), step + k, np.asarray(wait)] for k in range(-2, 3)]
-        # Edges to fourth order, within the limits that keep the cubic monotone. Cruder ones leave a ripple in the
-        # density, whose slope would pass for information about the non-decision time.
-        left, right = (
-            np.clip((7 * (b + c) - a - d) / 12, 0, 3 * np.minimum(b, c)) for a, b, c, d in (near[:4], near[1:])
-        )
-        mass = near[2]
-        return step, position - step, left, mass, right
+@njit(cache=True)
+def _threshold_steps(theta_dot: Floats, wait_steps: Integers, threshold: float, sigma: float) -> Floats:
+    onset_step, scale = wait_steps.max(), sigma * math.sqrt(2)
+    steps = np.zeros((len(theta_dot), onset_step + theta_dot.shape[1], len(wait_steps)))
+    still = math.erfc(1 / scale) / 2
+    for i, rates in enumerate(theta_dot):
+        undecided = np.ones(len(wait_steps))
+        for step in range(-onset_step, len(rates)):
+            chance = math.erfc((1 - rates[step] / threshold) / scale) / 2 if step >= 0 else still
+            for k, wait in enumerate(wait_steps):
+                if step >= -wait:
+                    steps[i, onset_step + step, k] = undecided[k] * chance
+                    undecided[k] *= 1 - chance
+    return steps
 
 
 def solve(stimuli: Stimuli, params: Params) -> Decisions:
