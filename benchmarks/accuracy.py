@@ -17,15 +17,22 @@ from protocols.loading import load_protocol
 LOOMING = load_protocol("looming").protocol
 
 
-def shortfall(model, seed):
+def shortfall(model, seed, ranges):
     """The truth's log-likelihood less the fit's, for a draw from the wide priors that mostly responds in time."""
     generator, planned = np.random.default_rng([seed, MODELS.index(model)]), synthetic.planned_trials(LOOMING)
     while True:
-        truth = {name: x.item() for name, x in priors.draw(prior_ranges(model), 1, generator).items()}
+        truth = {name: x.item() for name, x in priors.draw(prior_ranges(model) | ranges, 1, generator).items()}
         trials = synthetic.with_looming_responses(planned, truth, generator)
         if (trials["outcome"] == "hit").mean() > 0.7:
             likelihood = Likelihood(trials)
             return likelihood.per_trial(Params(**truth)).sum() - fit_models(likelihood, [model])[model].log_likelihood
+
+
+def optimum(label, counts, ranges):
+    work = [(model, seed) for model, count in counts.items() for seed in range(300, 300 + count)]
+    found = pd.Series(Jobs().map("Fitting", shortfall, [(*each, ranges) for each in work]), work)
+    worse = found[found > 0].round(2).to_dict()
+    print(f"{label}: {len(worse)} of {len(found)} fits are worse than the truth", worse, flush=True)
 
 
 def recovery(protocol, models, trials, repeats):
@@ -46,7 +53,7 @@ def recovery(protocol, models, trials, repeats):
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["balls", "looming", "optimum"]
+    parts = sys.argv[1:] or ["balls", "looming", "optimum", "quiet"]
     if "balls" in parts:
         for name in ("one-ball", "two-ball"):
             recovery(load_protocol(name).protocol, None, 150, 400)
@@ -54,6 +61,6 @@ if __name__ == "__main__":
         recovery(LOOMING, "A", 200, 400)
         recovery(LOOMING, "AV", 200, 200)
     if "optimum" in parts:
-        work = [(model, seed) for model in MODELS for seed in range(300, 320 if "V" in model else 350)]
-        found = pd.Series(Jobs().map("Fitting", shortfall, work), pd.MultiIndex.from_tuples(work))
-        print(f"{(found > 0).sum()} of {len(found)} fits are worse than the truth", found[found > 0].to_dict())
+        optimum("Wide priors", {model: 20 if "V" in model else 50 for model in MODELS}, {})
+    if "quiet" in parts:
+        optimum("Hardly any noise", {model: 15 for model in MODELS if "V" not in model}, {"sigma": (0.01, 0.05)})

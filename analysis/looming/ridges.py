@@ -23,6 +23,9 @@ _NEAR = 25  # in log-likelihood. From further below the peak, a climb may not fi
 def best_on_ridges(peak: Point, starts: Starts) -> Point:
     # Tight responses give a peak for each model step. In model T, each early response puts a cliff in the way.
     broken = starts.are_tight or bool(peak.params.threshold)
+    # So does each response near the edge of a step, if most fall within a step or two.
+    jagged = starts.spread_s < 3 * STEP_S
+    peaks, within = [peak], _NEAR * (6 if jagged else broken)
     for _ in range(4 if broken else 1):
         before, error_s = peak, math.sqrt(peak.covariance()[_NON_DECISION, _NON_DECISION])
         strides = {_NON_DECISION: STEP_S * np.clip(round(error_s / STEP_S), 1, 4)}
@@ -30,13 +33,23 @@ def best_on_ridges(peak: Point, starts: Starts) -> Point:
             strides[_GAIN] = _GAIN_STRIDE
         for axis, stride in strides.items():
             found = [point for sign in (1, -1) for point in _walk(peak, axis, sign * stride, starts, broken)]
-            peak = highest([peak, *found])
-            hopeful = [point for point in found if point.log_likelihood >= peak.log_likelihood - _NEAR * broken]
-            peak = highest([peak, *(climb(point, 1e-2) for point in hopeful)])
+            least = highest([peak, *found]).log_likelihood - within
+            peaks += [climb(point, 1e-2) for point in found if point.log_likelihood >= least]
+            peak = highest(peaks)
         if peak.log_likelihood < before.log_likelihood + 0.5:
             break
-    # If most responses fall within a step or two, each one near the edge of a step makes a cliff.
-    return comb(peak) if starts.spread_s < 3 * STEP_S else peak
+    return _best_among_cliffs(peaks) if jagged else peak
+
+
+def _best_among_cliffs(peaks: list[Point]) -> Point:
+    """A cliff can hide which peak is highest, so the best few, a model step or more apart, are all combed."""
+    rivals: list[Point] = []
+    for peak in sorted(peaks, key=lambda point: -point.log_likelihood):
+        if all(abs(peak.params.non_decision_s - other.params.non_decision_s) > STEP_S / 2 for other in rivals):
+            rivals.append(peak)
+    least = rivals[0].log_likelihood - _NEAR / 2
+    best = highest(comb(peak, 4) for peak in rivals[:3] if peak.log_likelihood >= least)
+    return comb(best, 2)
 
 
 def _walk(peak: Point, axis: int, stride: float, starts: Starts, broken: bool) -> Iterator[Point]:

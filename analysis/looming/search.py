@@ -110,12 +110,12 @@ def climb(start: Point, tolerance: float = 1e-4) -> Point:
     return best
 
 
-def comb(start: Point) -> Point:
-    """A seeded population search within two standard errors. It uses no slopes, so cliffs do not stop it."""
+def comb(start: Point, reach: float) -> Point:
+    """A seeded population search within `reach` standard errors. It uses no slopes, so cliffs do not stop it."""
     whiten, size = np.linalg.cholesky(start.covariance()), len(start.coordinates)
     found = differential_evolution(
         lambda z: -start.moved(whiten @ z).log_likelihood,
-        [(-2, 2)] * size,
+        [(-reach, reach)] * size,
         x0=np.zeros(size),
         popsize=15,
         maxiter=20,
