@@ -59,10 +59,11 @@ def test_notes_and_ids_stay_text_and_a_session_too_short_to_fit_still_gets_a_ver
 @pytest.mark.filterwarnings("ignore::protocols.errors.DataWarning")
 def test_eeg_results_are_taken_in_unless_they_are_of_other_people(tmp_path):
     people = pd.DataFrame({"participant": ["01"], "included": [True]})
-    summary = pd.DataFrame({"statistic": ["CPP onset from the response (ms)"], "value": [-236.7]})
+    summary = pd.DataFrame({"statistic": ["CPP onset from the response (ms)"], "value": -236.7, "published": -4321})
     Results(True, {"eeg_participants": people, "eeg_summary": summary}).save(tmp_path)
     page = write_report(lab.DATA / "format-1", tmp_path).read_text(encoding="utf-8")
     assert "The EEG of 1 participant was analysed. The centroparietal positivity began 237 ms before" in page
+    assert "4321" in page
     Results(True, {"eeg_participants": people.assign(participant="99")}).save(tmp_path)
     with pytest.raises(UserError, match="other participants"):
         write_report(lab.DATA / "format-1", tmp_path)

@@ -144,5 +144,5 @@ def timing_beside_paper(tables: Tables) -> pd.DataFrame:
 
 
 def eeg_beside_paper(tables: Tables) -> pd.DataFrame:
-    rows = tables.get("eeg_summary", pd.DataFrame()).itertuples(index=False)
-    return _compared([(name[:1].upper() + name[1:], value, published) for name, value, published in rows])
+    rows = tables.get("eeg_summary", pd.DataFrame()).to_dict("records")
+    return _compared([(r["statistic"][:1].upper() + r["statistic"][1:], r["value"], r["published"]) for r in rows])
