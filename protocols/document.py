@@ -44,8 +44,9 @@ class Document:
             return model.model_validate(_merged(defaults or {}, self.data))
         except ValidationError as error:
             # A list whose items are all wrong is also said to be too short, which would mislead.
-            parents = {detail["loc"][:n] for detail in error.errors() for n in range(len(detail["loc"]))}
-            details = [each for each in error.errors() if each["type"] != "too_short" or each["loc"] not in parents]
+            found = error.errors()
+            parents = {detail["loc"][:n] for detail in found for n in range(len(detail["loc"]))}
+            details = [each for each in found if each["type"] != "too_short" or each["loc"] not in parents]
             raise UserError("\n".join(map(self._explain, details[:20]))) from None
 
     def _explain(self, detail: Any) -> str:

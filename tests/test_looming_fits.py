@@ -83,7 +83,7 @@ def test_no_fit_is_worse_than_the_truth_or_than_a_model_nested_in_it(model, trut
         )
 
 
-@pytest.mark.parametrize("seed", [4, 15])
+@pytest.mark.parametrize("seed", [0, 4, 15])
 def test_responses_within_one_step_give_many_peaks_and_cliffs_that_do_not_stop_the_search(seed):
     truth = {"gain": 29_600, "sigma": 0.029, "gate": 0.002265, "non_decision_s": 0.304}
     likelihood = Likelihood(participant(truth, seed))

@@ -42,7 +42,7 @@ def best_on_ridges(peak: Point, starts: Starts) -> Point:
 
 
 def _best_among_cliffs(peaks: list[Point]) -> Point:
-    """A cliff can hide which peak is highest, so the best few, a model step or more apart, are all combed."""
+    """A cliff can hide which peak is highest, so the best few, over half a model step apart, are all combed."""
     rivals: list[Point] = []
     for peak in sorted(peaks, key=lambda point: -point.log_likelihood):
         if all(abs(peak.params.non_decision_s - other.params.non_decision_s) > STEP_S / 2 for other in rivals):

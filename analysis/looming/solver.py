@@ -130,9 +130,8 @@ def fixed_gain_steps(
     Gains of small weight are solved less deeply. To take derivatives, give each call the same `grid_for`.
     """
     if params.threshold:
-        return _threshold_steps(stimuli.theta_dot, stimuli.wait_steps, float(params.threshold), float(params.sigma))[
-            None
-        ]
+        steps = _threshold_steps(stimuli.theta_dot, stimuli.wait_steps, float(params.threshold), float(params.sigma))
+        return steps[None]
     negligible = np.minimum(_NEGLIGIBLE / (np.ones(len(gains)) if weights is None else weights + 1e-30), 1e-4)
     waits = len(stimuli.wait_steps)
     parts = []

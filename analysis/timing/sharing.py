@@ -105,7 +105,8 @@ def calibrate(observed: PairCells, clocks: Clocks, generator: np.random.Generato
     """
     pooled, paper = np.stack([_simulated(observed, replace(clocks, sharing=x), generator) for x in GRID], axis=1)
     quantiles = np.maximum.accumulate(np.nanquantile(pooled, [0.975, 0.5, 0.025], axis=1), axis=1)
-    low, middle, high = (float(np.interp(observed.pooled_lambda()[0], each, GRID)) for each in quantiles)
+    seen = observed.pooled_lambda()[0]
+    low, middle, high = (float(np.interp(seen, each, GRID)) for each in quantiles)
     return Calibration(middle, (low, high), paper[0], paper[-1])
 
 
